@@ -1,0 +1,1 @@
+"""Click a few points of a 3D scan; get every point classified and every object separated."""

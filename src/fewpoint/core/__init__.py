@@ -1,0 +1,1 @@
+"""The values that every layer shares: clouds, labels, settings, errors and metrics."""

@@ -1,0 +1,60 @@
+"""A point cloud in memory, and what a model says about it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fewpoint.core.errors import FewpointError
+
+
+@dataclass(eq=False)
+class Cloud:
+    """Points and their fields, in the file's own order, coordinates and units.
+
+    Attributes:
+        xyz: (N, 3) float64. A point with no position holds NaN.
+        fields: One (N,) array per field, such as ``intensity``, ``red`` or ``classification``.
+        name: What messages, and the ``scan`` column of a clicks file, call this cloud.
+        crs: The coordinate system, as WKT or anything else that pyproj reads.
+    """
+
+    xyz: np.ndarray
+    fields: dict[str, np.ndarray] = field(default_factory=dict)
+    name: str = "array"
+    crs: str | None = None
+
+    def __post_init__(self) -> None:
+        self.xyz = np.asarray(self.xyz, np.float64)
+        if self.xyz.ndim != 2 or self.xyz.shape[1] != 3:
+            raise FewpointError(
+                f"{self.name}: coordinates must have shape (N, 3), not {self.xyz.shape}. "
+                "Pass any other columns as Cloud(xyz, fields={name: column})."
+            )
+        self.fields = {name: np.asarray(values) for name, values in self.fields.items()}
+        for name, values in self.fields.items():
+            if values.shape[:1] != (len(self),):
+                raise FewpointError(
+                    f"{self.name}: field '{name}' has shape {values.shape}, but there are "
+                    f"{len(self):,} points. Give one value per point."
+                )
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+
+@dataclass(eq=False)
+class Prediction:
+    """A model's answer for each point of a scan, or of one chunk of it, in the scan's order.
+
+    Attributes:
+        classes: (N,) uint8 class codes.
+        confidence: (N,) float32, the chance from 0 to 1 that the class is right.
+        instance: (N,) uint32 object ids with 0 for none, or None if objects were not separated.
+    """
+
+    classes: np.ndarray
+    confidence: np.ndarray
+    instance: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.classes)

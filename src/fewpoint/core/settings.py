@@ -1,0 +1,78 @@
+"""What a user may choose about training. Everything else is derived from the data."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from fewpoint.core.errors import FewpointError
+
+BackboneName = Literal["moments", "mixing", "pointnet", "pointnet++", "dgcnn", "pointnext"]
+SelfPredictionVariant = Literal["joint", "instance", "semantic", "none"]
+
+
+def require(holds: bool, name: str, value: object, allowed: str) -> None:
+    """Refuse a setting that is out of range."""
+    if not holds:
+        raise FewpointError(f"{name} is {value!r}, but must be {allowed}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelfPrediction:
+    """The Self-Prediction loss, which acts while objects are learned.
+
+    Attributes:
+        variant: The embeddings that the graph is built on, or "none" to leave the loss out.
+        weight: β, the weight of the loss.
+        groups: G, the number of groups that a sample is dealt into.
+        alpha: α, how far labels spread over the graph.
+        both_directions: Whether each group of a pair predicts the other, or only one at random.
+        balanced: Whether each object is dealt evenly over the groups, or the points at random.
+    """
+
+    variant: SelfPredictionVariant = "joint"
+    weight: float = 0.8
+    groups: int = 8
+    alpha: float = 0.99
+    both_directions: bool = True
+    balanced: bool = True
+
+    def __post_init__(self) -> None:
+        variants = get_args(SelfPredictionVariant)
+        require(self.variant in variants, "variant", self.variant, f"one of {', '.join(variants)}")
+        require(self.weight >= 0, "weight", self.weight, "0 or more")
+        require(self.groups >= 2 and self.groups % 2 == 0, "groups", self.groups, "even, and 2 or more")
+        require(0 < self.alpha < 1, "alpha", self.alpha, "between 0 and 1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options of a training run.
+
+    Attributes:
+        seed: The same seed gives the same model on one machine.
+        device: "auto", "cpu", or a torch device such as "cuda:1".
+        fields: The scan's fields to use as features; None picks those that describe the surface.
+        objects: The classes, by code or name, to split into objects; None splits those whose labels have ids.
+        backbone: None picks "mixing" to learn objects and "moments" otherwise.
+        epochs: None picks a length that suits the labels.
+        lads: Whether to sample with AADNet's label-aware downsampling.
+        mde_at: Whether to train with AADNet's MDE-AT loss instead of plain cross-entropy.
+        self_prediction: The Self-Prediction loss.
+    """
+
+    seed: int = 0
+    device: str = "auto"
+    fields: tuple[str, ...] | None = None
+    objects: tuple[int | str, ...] | None = None
+    backbone: BackboneName | None = None
+    epochs: int | None = None
+    lads: bool = True
+    mde_at: bool = True
+    self_prediction: SelfPrediction = field(default_factory=SelfPrediction)
+
+    def __post_init__(self) -> None:
+        backbones = get_args(BackboneName)
+        require(
+            self.backbone in (None, *backbones), "backbone", self.backbone, f"one of {', '.join(backbones)}"
+        )
+        require(self.seed >= 0, "seed", self.seed, "0 or more")
+        require(self.epochs is None or self.epochs >= 1, "epochs", self.epochs, "1 or more")

@@ -1,0 +1,1 @@
+"""Voxel pyramid, features, neighbours and tiles: arrays in, arrays out."""
