@@ -1,0 +1,58 @@
+"""How numba kernels are compiled and spread over threads.
+
+Kernels release the GIL and run on an ordinary thread pool. Unlike numba's own ``parallel=True``, that
+compiles quickly and is safe to call from several threads and from worker processes.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import numba
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FAST_MATH = {
+    "contract",
+    "reassoc",
+    "arcp",
+    "nsz",
+    "afn",
+}  # not "nnan" or "ninf": infinities keep their meaning
+_inside_pool: ContextVar[bool] = ContextVar("inside_pool", default=False)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` on first use, and cache the result on disk."""
+    return numba.njit(function, cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+
+
+def thread_count() -> int:
+    """The threads that the caller may use: all cores, or ``NUMBA_NUM_THREADS``; 1 inside `thread_map`."""
+    return 1 if _inside_pool.get() else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+def thread_pool(threads: int) -> ThreadPoolExecutor:
+    """A pool whose jobs start no threads of their own."""
+    return ThreadPoolExecutor(threads, initializer=_inside_pool.set, initargs=(True,))
+
+
+def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Apply `function` to every item, on as many threads as are free, keeping the order."""
+    items = list(items)
+    threads = min(thread_count(), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    with thread_pool(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def run_split(function: Callable[..., Any], count: int, *arguments: Any, grain: int = 4096) -> None:
+    """Call ``function(start, stop, *arguments)`` on threads, over ranges that together cover `count` items.
+
+    A thread gets at least `grain` items, since starting one costs about 0.1 ms.
+    """
+    parts = max(1, min(thread_count(), count // grain))
+    thread_map(lambda i: function(count * i // parts, count * (i + 1) // parts, *arguments), range(parts))
