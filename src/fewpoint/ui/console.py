@@ -1,0 +1,109 @@
+"""What a person sees in the terminal. It all goes to standard error, and users' text is never read as markup."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from fewpoint.core.progress import listening
+from fewpoint.ui.wording import CLASS_COLUMNS, Estimate, class_rows, estimate_sentence, plan_rows
+
+if TYPE_CHECKING:
+    from fewpoint.pipeline.plan import Plan
+
+stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
+stdout = Console(markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, *, style: str | None = None) -> None:
+    """Print a line, left unbroken so that a path or command in it can be copied."""
+    stderr.print(text, style=style, soft_wrap=True)
+
+
+class _LogLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            say(f"Warning: {record.getMessage()}", style="yellow")
+        else:
+            say(record.getMessage())
+
+
+class _Bars:
+    """One bar per task. Where there is no terminal to redraw, one line as each task starts."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._tasks: dict[str, TaskID] = {}
+
+    def __call__(self, task: str, done: float, total: float) -> None:
+        if task not in self._tasks:
+            self._tasks[task] = self._progress.add_task(task, total=total)
+            if self._progress.disable:
+                say(f"{task}...")
+        self._progress.update(self._tasks[task], completed=done, total=total)
+
+
+@contextmanager
+def showing_log() -> Iterator[None]:
+    """Show the library's notes and warnings."""
+    logger, handler = logging.getLogger("fewpoint"), _LogLines()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Show the library's progress as bars, with its notes and warnings above them."""
+    progress = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=stderr,
+        refresh_per_second=5,
+        redirect_stdout=False,
+        disable=not stderr.is_terminal,
+    )
+    with showing_log(), progress, listening(_Bars(progress)):
+        yield
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """A table whose first column is text and whose others are numbers."""
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="bold")
+    for number, column in enumerate(columns):
+        result.add_column(column, justify="right" if number else "left", overflow="fold")
+    for row in rows:
+        result.add_row(*row)
+    return result
+
+
+def print_plan(plan: "Plan") -> None:
+    say("Plan", style="bold")
+    rows = plan_rows(plan)
+    width = max(len(name) for name, _ in rows)
+    for name, value in rows:
+        say(f"  {name:{width}}  {value}")
+
+
+def print_classes(
+    names: Mapping[int, str], clicks: Mapping[int, int], predicted: Mapping[int, int] | None = None
+) -> None:
+    """Print each class's code and clicks, and its share of the `predicted` point counts."""
+    columns = CLASS_COLUMNS if predicted is not None else CLASS_COLUMNS[:3]
+    stderr.print(table(columns, (row[: len(columns)] for row in class_rows(names, clicks, predicted or {}))))
+
+
+def print_estimate(estimate: Estimate | None) -> None:
+    say(estimate_sentence(estimate))
