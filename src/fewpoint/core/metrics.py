@@ -26,7 +26,7 @@ def count_rows(*columns: np.ndarray) -> dict[tuple[int, ...], int]:
 
 
 def _numbered(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A table of values and each entry's place in it. Small values are their own place, which saves a sort."""
+    """A table of values and each entry's place in it. Small values are their own place: no sort."""
     column = np.asarray(column, np.int64)
     if column.min() >= 0 and column.max() < 1 << 14:
         return np.arange(column.max() + 1), column

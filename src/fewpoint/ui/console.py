@@ -1,4 +1,4 @@
-"""What a person sees in the terminal. It all goes to standard error, and users' text is never read as markup."""
+"""What a person sees in the terminal. Users' text is never read as markup."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
