@@ -107,6 +107,6 @@ class Suburb:
 
     def _lamp_post(self, x: float, y: float, side: int) -> Thing:
         base, height = self._base(x, y), self._rng.uniform(7, 8.5)
-        arm = box(base + np.array([0, -0.9 * side, height - 0.3]), (0.35, 2, 0.2))
+        arm = box(base + np.array([0, -0.9 * side, height - 0.3]), (0.32, 2, 0.2))
         post = box(base, (0.35, 0.35, height))  # wider than a real post, as a laser's footprint makes it
         return Thing(POLE, base, 2, height, [post, arm], np.array([150, 152, 156]), 0.35)
