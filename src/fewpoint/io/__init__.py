@@ -1,0 +1,35 @@
+"""Scans and labels, in and out of the files that users bring."""
+
+from fewpoint.io.fields import feature_fields, find_field
+from fewpoint.io.frame import Frame, metric_frame
+from fewpoint.io.labels import LabelsLike, read_labels
+from fewpoint.io.labels.clicks import read_clicks, write_clicks
+from fewpoint.io.labels.marks import Clicks
+from fewpoint.io.outputs import check_output, output_paths
+from fewpoint.io.saving import atomic, write_csv
+from fewpoint.io.scan import Scan, ScanLike, open_scan, open_scans, read, scan_paths, write
+from fewpoint.io.source import CHUNK
+
+__all__ = [
+    "CHUNK",
+    "Clicks",
+    "Frame",
+    "LabelsLike",
+    "Scan",
+    "ScanLike",
+    "atomic",
+    "check_output",
+    "feature_fields",
+    "find_field",
+    "metric_frame",
+    "open_scan",
+    "open_scans",
+    "output_paths",
+    "read",
+    "read_clicks",
+    "read_labels",
+    "scan_paths",
+    "write",
+    "write_clicks",
+    "write_csv",
+]

@@ -1,0 +1,105 @@
+"""Bringing a scan's coordinates into a frame where z is up and all three axes share one unit of length."""
+
+import logging
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from pyproj import CRS, Transformer
+
+    from fewpoint.io.scan import Scan
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A change of coordinates for the computation only. Files keep their own.
+
+    Attributes:
+        metres_per_unit: The unit of what `apply` returns, or None if the scan declares none.
+        projection: A PROJ pipeline to local metres, for longitude and latitude or Earth-centred scans.
+        height_scale: What brings z to the unit of x and y.
+    """
+
+    metres_per_unit: float | None = None
+    projection: str | None = None
+    height_scale: float = 1.0
+
+    def apply(self, xyz: np.ndarray) -> np.ndarray:
+        """(N, 3) coordinates in this frame; `xyz` itself if there is nothing to change."""
+        if self.projection:
+            xyz = np.column_stack(_transformer(self.projection).transform(*xyz.T))
+            xyz[np.isinf(xyz)] = np.nan
+        return xyz if self.height_scale == 1 else xyz * (1, 1, self.height_scale)
+
+
+def metric_frame(scan: "Scan", *, like: Frame | None = None) -> Frame:
+    """The frame to compute in. With `like`, a scan that needs projecting shares that frame's projection."""
+    crs = parse_crs(scan.crs, scan.name)
+    units = [axis.unit_conversion_factor for axis in crs.axis_info] if crs else []
+    if crs and not (crs.is_geographic or crs.is_geocentric):
+        if crs.is_vertical and not crs.is_compound:
+            return Frame(units[0])
+        return Frame(units[0], None, units[2] / units[0] if len(units) > 2 else 1.0)
+
+    xyz = scan.head().xyz
+    xyz = xyz[np.isfinite(xyz).all(1)] if not np.isfinite(xyz).all() else xyz
+    if not len(xyz):
+        return Frame()
+    x, y, z = np.median(xyz[:: 1 + len(xyz) // 1000], 0)
+    if crs and crs.is_geocentric:
+        projection, height_scale = f"+proj=topocentric +ellps=WGS84 +X_0={x} +Y_0={y} +Z_0={z}", 1.0
+    elif within_degrees(np.array([[x, y]])) and (crs or _looks_like_degrees(xyz)):
+        if not crs:
+            log.info("%s declares no coordinate system, and looks like longitude and latitude.", scan.name)
+        radians = units[0] if crs else math.radians(1)
+        longitude, latitude = math.degrees(x * radians), math.degrees(y * radians)
+        projection = (
+            f"+proj=pipeline +step +proj=affine +s11={radians!r} +s22={radians!r} "
+            f"+step +proj=tmerc +ellps=WGS84 +lon_0={longitude:.3f} +lat_0={latitude:.3f}"
+        )
+        height_scale = units[2] if len(units) > 2 else 1.0
+    else:
+        if crs:
+            log.warning("%s declares longitude and latitude, but its coordinates are not degrees.", scan.name)
+        return Frame()
+    return Frame(1.0, like.projection if like and like.projection else projection, height_scale)
+
+
+def within_degrees(xy: np.ndarray) -> bool:
+    """Whether all of these (N, 2) positions could be longitude and latitude."""
+    return bool((np.abs(xy) <= (360, 90)).all())
+
+
+def _looks_like_degrees(xyz: np.ndarray) -> bool:
+    """In degrees, a scan is hundreds of times taller than it is wide. Even a mast is not."""
+    low, high = np.percentile(xyz[:: 1 + len(xyz) // 2000], (1, 99), axis=0)
+    width, height = (high - low)[:2].max(), (high - low)[2]
+    return bool(
+        0 < width < 1 and (height > 200 * width or (width < 0.02 and np.abs(low[:2]).max() > 2000 * width))
+    )
+
+
+def parse_crs(text: str | None, name: str) -> "CRS | None":
+    """The system that `text` describes; None, with a warning, if pyproj cannot read it."""
+    if not text:
+        return None
+    import pyproj
+
+    try:
+        return pyproj.CRS.from_user_input(text)
+    except pyproj.exceptions.CRSError:
+        log.warning("%s: its coordinate system is not understood, so its units are unknown.", name)
+        return None
+
+
+@lru_cache(maxsize=16)
+def _transformer(pipeline: str) -> "Transformer":
+    from pyproj import Transformer
+
+    return Transformer.from_pipeline(pipeline)

@@ -1,0 +1,189 @@
+"""Labels given by position, from any number of files."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fewpoint.core.classes import assign_codes
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.labels import Labels, ScanLabels
+from fewpoint.io import formats
+from fewpoint.io.labels.clicks import read_table
+from fewpoint.io.labels.field import labels_of_columns
+from fewpoint.io.labels.marks import ClassKey, Clicks, Marks, class_keys, object_ids
+from fewpoint.io.labels.placing import OffTheScan, Placed, place
+from fewpoint.io.labels.shapes import CLASS_COLUMNS, find_column, read_geojson
+from fewpoint.io.scan import Scan, open_scan
+
+log = logging.getLogger(__name__)
+
+_NOT_READ = (".xlsx", ".xls", ".ods", ".numbers", ".shp", ".gpkg", ".kml", ".kmz", ".dxf")
+
+LabelFile = tuple[ClassKey | None, Path | Clicks]
+"""A class for all of a file's rows, or None to use their own, and the file."""
+
+
+def split_class(given: str | os.PathLike | Clicks) -> LabelFile:
+    """Take `CLASS=FILE` apart, unless a file has that very name."""
+    if isinstance(given, Clicks):
+        return None, given
+    text = os.fspath(given)
+    splits = [(text[:i], text[i + 1 :]) for i, letter in enumerate(text) if letter == "=" and i]
+    if not splits or os.path.exists(text):  # noqa: PTH110
+        return None, Path(text)
+    # The shell does not expand ~ after an equals sign.
+    options = [(name, Path(os.path.expanduser(file))) for name, file in splits]  # noqa: PTH111
+    return next((option for option in options if os.path.exists(option[1])), options[0])  # noqa: PTH110
+
+
+def labels_of_files(scans: Sequence[Scan], files: Sequence[LabelFile]) -> Labels:
+    placed = [each for given in files if (each := _place_file(scans, *given))]
+    codes, names = assign_codes(key for each in placed for key in _classes(each))
+    has_objects = any(each.marks.instance is not None for each in placed)
+
+    def joined(parts: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate([np.empty(0, np.int64), *parts]).astype(np.int64)
+
+    scan, index, row = (joined([getattr(each, name) for each in placed]) for name in ("scan", "index", "row"))
+    file = joined([np.full(len(each.row), number) for number, each in enumerate(placed)])
+    code = joined([np.array([codes[key] for key in _classes(each)])[each.row] for each in placed])
+    instance = joined(
+        [np.zeros(len(p.row)) if p.marks.instance is None else p.marks.instance[p.row] for p in placed]
+    )
+
+    order = np.lexsort((-instance, index, scan))
+    starts = (np.diff(index[order], prepend=-1) != 0) | (np.diff(scan[order], prepend=-1) != 0)
+    point = np.cumsum(starts) - 1
+    first = order[starts]
+    clashes = np.flatnonzero(code[order] != code[first][point])
+    if len(clashes):
+        pairs = dict.fromkeys(
+            " and ".join(
+                f"{placed[file[i]].marks.where(row[i])} ({names[code[i]]})"
+                for i in (first[point[at]], order[at])
+            )
+            for at in clashes[:1000]
+        )
+        log.warning(
+            "Left out %d points that were given two classes: %s%s.",
+            len(np.unique(point[clashes])),
+            "; ".join(list(pairs)[:5]),
+            " and more" if len(pairs) > 5 else "",
+        )
+    kept = np.delete(first, point[clashes])
+    results = []
+    for rows in np.split(kept, np.searchsorted(scan[kept], range(1, len(scans)))):
+        results.append(
+            ScanLabels(index[rows], code[rows].astype(np.uint8), instance[rows] if has_objects else None)
+        )
+    return Labels(tuple(results), {each: names[each] for each in np.unique(code[kept]).tolist()})
+
+
+def _classes(placed: Placed) -> np.ndarray:
+    assert placed.marks.classes is not None
+    return placed.marks.classes
+
+
+def _place_file(scans: Sequence[Scan], given_class: ClassKey | None, file: Path | Clicks) -> Placed | None:
+    """Read a file and match it to the scans; None if it holds no labels."""
+    readings = _readings(file, own_classes=given_class is None)
+    name = readings[0].name
+    if given_class is not None:
+        (key,) = class_keys([given_class], name, np.array([given_class]), "given as")
+        if key == "":
+            raise FewpointError(f"'{given_class}' is not a class for {name}. Use a name, or a number from 0.")
+        readings = [replace(marks, classes=np.full(len(marks), key, object)) for marks in readings]
+    if not len(readings[0]):
+        log.warning("%s holds no labels.", name)
+        return None
+    if len(readings) > 1:
+        readings = [_reading_on_scans(readings, scans)]
+    (marks,) = readings
+    if marks.classes is None:
+        raise FewpointError(
+            f"{name} gives no class: it has no 'class' column, and a number or 'Point #0' before x, y, z is "
+            f"only an index. If all of it is one class, say which, as in --labels roof={name}"
+        )
+    answered = marks.classes != ""
+    if not answered.all():
+        log.info(
+            "%s: skipped %d of %d %ss, which have no class.",
+            name,
+            (~answered).sum(),
+            len(marks),
+            marks.row_word,
+        )
+    return place(marks.select(answered), scans) if answered.any() else None
+
+
+def _reading_on_scans(readings: Sequence[Marks], scans: Sequence[Scan]) -> Marks:
+    """Of `x y z class` and `index x y z`, the one that puts the points on the scans."""
+    fitting, errors = [], []
+    for marks in readings:
+        try:
+            place(marks, scans)
+            fitting.append(marks)
+        except OffTheScan as error:
+            errors.append(error)
+    if not fitting:
+        raise errors[0]
+    if len(fitting) > 1:
+        raise FewpointError(
+            f"{readings[0].name} has no header, and fits the scan both as x,y,z,class and as index,x,y,z. "
+            "Add one of those as its first line."
+        )
+    return fitting[0]
+
+
+def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:
+    if isinstance(file, Clicks):
+        rows = np.arange(len(file))
+        if len(unplaced := rows[~np.isfinite(file.xyz[:, :2]).all(1) | np.isinf(file.xyz[:, 2])]):
+            raise FewpointError(f"Click {unplaced[0]} has no position. Remove it.")
+        classes = class_keys(file.classes, "The clicks", rows, "index")
+        instance = None if file.instance is None else object_ids(file.instance)
+        scan = None if file.scan is None else np.array([str(name) for name in file.scan], object)
+        return [Marks("The clicks", rows, file.xyz, classes, instance, scan)]
+    suffix = file.suffix.lower()
+    if suffix in _NOT_READ:
+        raise FewpointError(
+            f"{file} is not a kind of label file that fewpoint reads. Export it as CSV or GeoJSON."
+        )
+    if suffix in (".geojson", ".json"):
+        return [read_geojson(file)]
+    if formats.is_scan(file) and suffix not in formats.TEXT_SUFFIXES:
+        return [_read_cloud(open_scan(file), own_classes=own_classes)]
+    return read_table(file)
+
+
+def _read_cloud(cut: Scan, *, own_classes: bool) -> Marks:
+    """The points of a cloud that was cut from the scan."""
+    xyz = cut.read(()).xyz
+    # Viewers hold float32, and LAS rounds to a grid of its own.
+    rounding = np.nan_to_num(np.spacing(np.nanmax(np.abs(xyz), 0, initial=0).astype(np.float32)), nan=0) / 2
+    is_single = np.array_equal(xyz, xyz.astype(np.float32), equal_nan=True)
+    marks = Marks(cut.name, np.arange(len(xyz)) + 1, xyz, None, crs=cut.crs, row_word="point")
+    marks = replace(marks, rounding=rounding.astype(np.float64) * is_single)
+    at = find_column(cut.field_names, CLASS_COLUMNS)
+    if own_classes and at is not None:
+        instances = ["instance"] if "instance" in cut.field_names else None
+        # In a piece that someone cut out to label, LAS class 1 is as much a label as any other.
+        labels = labels_of_columns([cut], [cut.field_names[at]], instances, [0] if cut.is_las else None)
+        (found,) = labels.scans
+        keys = np.full(256, "", object)
+        keys[list(labels.names)] = [
+            code if name == str(code) else name for code, name in labels.names.items()
+        ]
+        if len(found):
+            marks = replace(
+                marks,
+                rows=found.index + 1,
+                xyz=xyz[found.index],
+                classes=keys[found.classes],
+                instance=found.instance,
+            )
+    return marks.select(np.isfinite(marks.xyz).all(1))

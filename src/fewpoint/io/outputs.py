@@ -1,0 +1,65 @@
+"""Choosing and checking the names of outputs, before any work is done."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.io import formats
+from fewpoint.io.scan import Scan
+
+
+def check_output(path: str | os.PathLike, inputs: Iterable[object], scan: Scan | None = None) -> None:
+    """Refuse an output that would destroy an input or could not be written.
+
+    Args:
+        inputs: What the run reads: paths, `CLASS=FILE` strings and scans. Anything else is passed over.
+        scan: The scan that will be written there, if the output is one.
+    """
+    path = Path(path)
+    read = [file for given in [*inputs, scan] for file in _files_of(given)]
+    for written in formats.files_written(path):
+        if os.path.exists(written) and any(written.samefile(file) for file in read):  # noqa: PTH110
+            raise FewpointError(f"The output {written} is also an input. Choose another name or folder.")
+    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))  # noqa: PTH110
+    if os.path.isdir(path):  # noqa: PTH112
+        raise FewpointError(f"The output {path} is a folder. Give the name of a file.")
+    if not folder.is_dir():
+        raise FewpointError(f"Cannot write {path}: {folder} is a file, not a folder. Choose another place.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise FewpointError(f"Cannot write {path}: no permission to write in {folder}. Choose another place.")
+    if scan is not None:
+        formats.check_writable(path, scan.source)
+
+
+def _files_of(given: object) -> list[Path]:
+    if isinstance(given, Scan):
+        given = given.path
+    if not isinstance(given, str | os.PathLike):
+        return []
+    text = os.fspath(given)
+    named = [Path(name) for name in (text, text.partition("=")[2]) if name]
+    return [file for path in named for file in formats.files_read(path) if os.path.isfile(file)]  # noqa: PTH113
+
+
+def output_paths(paths: Sequence[str | os.PathLike], folder: str | os.PathLike) -> list[Path]:
+    """A place in `folder` for each scan's result, under the scan's name.
+
+    Scans that share a name are told apart by their folders: `a/scan.laz` gives `a-scan.laz`.
+    """
+    scans = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+    names = [(scan if formats.is_writable(scan) else scan.with_suffix(".laz")).name for scan in scans]
+    shared = Counter(name.casefold() for name in names)
+    taken = {name for name, count in shared.items() if count == 1}
+    for i, name in enumerate(list(names)):
+        if shared[name.casefold()] == 1:
+            continue
+        namesakes = [scan.parent.parts for scan in scans if scan.stem.casefold() == scans[i].stem.casefold()]
+        folders = scans[i].parent.parts[max(1, len(os.path.commonprefix(namesakes))) :]
+        names[i], number = "-".join([*folders, name]), 1
+        while names[i].casefold() in taken:
+            number += 1
+            names[i] = "-".join([*folders, f"{Path(name).stem}-{number}{Path(name).suffix}"])
+        taken.add(names[i].casefold())
+    return [Path(folder) / name for name in names]

@@ -1,0 +1,168 @@
+"""A scan in any format, or in memory: read in chunks, and written back with a prediction."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from fewpoint.core.classes import checked_code
+from fewpoint.core.cloud import Cloud, Prediction
+from fewpoint.core.errors import FewpointError
+from fewpoint.io import formats
+from fewpoint.io.fields import fields_to_keep, find_field, with_results
+from fewpoint.io.source import CHUNK, Loaded, Source
+
+log = logging.getLogger(__name__)
+
+_HEAD = 50_000
+_POINTS_KEPT_OPEN = 20_000_000
+
+
+class Scan:
+    """An opened scan. LAS, LAZ and binary PLY stream from disk; other formats are held in memory.
+
+    Attributes:
+        name: The file's name, or the cloud's.
+        path: None for a scan that was given as arrays.
+        count: The number of points.
+        field_names: The fields besides the coordinates, under the same names in every format.
+    """
+
+    def __init__(self, given: Path | Source) -> None:
+        self.path = given if isinstance(given, Path) else None
+        self._source = None if isinstance(given, Path) else given
+        self.name, self.count, self.field_names = self.source.name, self.source.count, self.source.field_names
+        if not self.count:
+            raise FewpointError(f"{self.path or self.name} holds no points. Check how it was exported.")
+
+    def __repr__(self) -> str:
+        return f"Scan({self.name!r}, {self.count:,} points)"
+
+    @property
+    def source(self) -> Source:
+        if self._source is None:
+            assert self.path is not None
+            self._source = formats.read(self.path)
+        return self._source
+
+    @cached_property
+    def crs(self) -> str | None:
+        """The declared coordinate system, as text that pyproj reads."""
+        return self.source.crs
+
+    @property
+    def is_las(self) -> bool:
+        return self.path is not None and self.path.suffix.lower() in formats.LAS_SUFFIXES
+
+    def release(self) -> None:
+        """Free the points of a file that are held in memory. They are read again if they are needed."""
+        if self.path is not None:
+            self._source = None
+
+    def chunks(self, fields: Iterable[str] = ()) -> Iterator[Cloud]:
+        """The points in order, `CHUNK` at a time, with these fields. Do not change the arrays in place."""
+        return self._chunks(fields, CHUNK)
+
+    def head(self, fields: Iterable[str] = ()) -> Cloud:
+        """The first points: a cheap look at a scan of any size."""
+        return next(self._chunks(fields, _HEAD))
+
+    def read(self, fields: Iterable[str] | None = None) -> Cloud:
+        """All the points, with these fields or with all."""
+        return next(self._chunks(self.field_names if fields is None else fields, self.count))
+
+    def _chunks(self, fields: Iterable[str], size: int) -> Iterator[Cloud]:
+        return self.source.chunks([find_field(self, name) for name in fields], size)
+
+    def write(
+        self,
+        path: str | os.PathLike,
+        predictions: Iterable[Prediction],
+        *,
+        codes: Collection[int],
+        objects: bool,
+    ) -> None:
+        """Write this scan with its classes, atomically, in the format that the extension names.
+
+        Args:
+            predictions: One for each of `chunks()`, consumed as the file is written.
+            codes: The classes that can occur, which decide the point format of a LAS file.
+            objects: Whether to write each prediction's object ids.
+        """
+        path = Path(path)
+        highest = max((checked_code(code, str(path)) for code in codes), default=0)
+        if self.path is not None and path.exists() and path.samefile(self.path):
+            raise FewpointError(f"The output {path} is also an input. Choose another name or folder.")
+        if self.is_las and path.suffix.lower() in formats.LAS_SUFFIXES:
+            from fewpoint.io.formats.las.rewrite import rewrite
+
+            rewrite(path, self.source, CHUNK, predictions, highest_code=highest, objects=objects)
+            return
+        keep = fields_to_keep(self.head(self.field_names).fields, objects=objects)
+        pairs = zip(self.chunks(self.field_names), predictions, strict=True)
+        formats.write(path, self.source, (with_results(*pair, keep, objects=objects) for pair in pairs))
+
+
+ScanLike = str | os.PathLike | Cloud | np.ndarray | Scan
+
+
+def open_scan(scan: ScanLike) -> Scan:
+    """Open a file, or wrap a cloud, an (N, 3) array or a record array."""
+    if isinstance(scan, Scan):
+        return scan
+    if isinstance(scan, str | os.PathLike):
+        return Scan(Path(scan))
+    if isinstance(scan, np.ndarray) and scan.dtype.names:
+        return Scan(Loaded.from_columns("array", {name: scan[name] for name in scan.dtype.names}))
+    return Scan(Loaded(scan if isinstance(scan, Cloud) else Cloud(scan)))
+
+
+def open_scans(scans: ScanLike | Iterable[ScanLike]) -> list[Scan]:
+    """Open one scan or many. A folder stands for the scans in it."""
+    opened: list[Scan] = []
+    points = 0
+    for given in [scans] if isinstance(scans, ScanLike) else scans:
+        for each in scan_paths([given]) if isinstance(given, str | os.PathLike) else [given]:
+            opened.append(open_scan(each))
+            points += opened[-1].count
+            if len(opened) > 1 and points > _POINTS_KEPT_OPEN:
+                opened[-1].release()
+    if not opened:
+        raise FewpointError("No scans were given.")
+    return opened
+
+
+def scan_paths(paths: Iterable[str | os.PathLike]) -> list[Path]:
+    """The given files, with each folder replaced by the scans in it. Each file comes once."""
+    found = [file for path in map(Path, paths) for file in (_scans_in(path) if path.is_dir() else [path])]
+    return list({os.path.realpath(file): file for file in found}.values())
+
+
+def _scans_in(folder: Path) -> Sequence[Path]:
+    """The scans directly in a folder or, if there are none, those in the folders below it."""
+    for pattern in ("*", "**/*"):
+        visible = (
+            f for f in folder.glob(pattern) if not any(p[0] == "." for p in f.relative_to(folder).parts)
+        )
+        files = sorted(file for file in visible if formats.is_scan(file) and file.is_file())
+        # Beside other scans, a .txt or .csv is a read-me, a list of clicks or a table of objects.
+        scans = [file for file in files if file.suffix.lower() not in (".txt", ".csv")]
+        if scans and (others := [file.name for file in files if file not in scans]):
+            log.info("%s: not taken as scans unless you name them: %s", folder, ", ".join(others[:5]))
+        if files and (scans or pattern != "*" or not (folder / "velodyne").is_dir()):
+            return scans or files
+    raise FewpointError(f"The folder {folder} holds no scans. Check the path.")
+
+
+def read(path: str | os.PathLike) -> Cloud:
+    """Read all the points and fields of a scan."""
+    return open_scan(path).read()
+
+
+def write(path: str | os.PathLike, cloud: Cloud) -> None:
+    """Write a cloud as a new file, atomically, in the format that the extension names."""
+    scan = open_scan(cloud)
+    formats.write(Path(path), scan.source, scan.chunks(scan.field_names))

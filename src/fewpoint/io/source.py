@@ -1,0 +1,126 @@
+"""What every format's reader gives, and what every writer may ask about its input."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from fewpoint.core.cloud import Cloud
+from fewpoint.core.errors import FewpointError
+from fewpoint.io.fields import AXES, canonical_names
+
+CHUNK = 1_000_000
+
+
+class Source(ABC):
+    """The points of an opened file.
+
+    Attributes:
+        spelling: The file's own name for each axis and field, by our name for it.
+        layout: What only this format's writer understands, such as a mesh's faces.
+    """
+
+    name: str
+    count: int
+    field_names: tuple[str, ...]
+    spelling: Mapping[str, str] = {}
+    layout: object = None
+
+    @property
+    def crs(self) -> str | None:
+        return None
+
+    @abstractmethod
+    def chunks(self, fields: Sequence[str], size: int) -> Iterator[Cloud]:
+        """The points in order, `size` at a time, with these fields."""
+
+
+class Loaded(Source):
+    """Points that are held in memory."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self.cloud = cloud
+        self.name, self.count, self.field_names = cloud.name, len(cloud), tuple(cloud.fields)
+
+    @classmethod
+    def from_columns(
+        cls, name: str, columns: Mapping[str, np.ndarray], *, crs: str | None = None, layout: object = None
+    ) -> "Loaded":
+        """From columns under a file's own names, the coordinates among them."""
+        spelling = spelling_of(name, list(columns))
+        source = cls(cloud_of(name, columns, spelling, [n for n in spelling if n not in AXES], crs))
+        source.spelling, source.layout = spelling, layout
+        return source
+
+    @property
+    def crs(self) -> str | None:
+        return self.cloud.crs
+
+    def chunks(self, fields: Sequence[str], size: int) -> Iterator[Cloud]:
+        for start in range(0, self.count, size):
+            part = slice(start, start + size)
+            columns = {name: self.cloud.fields[name][part] for name in fields}
+            yield Cloud(self.cloud.xyz[part], columns, self.name, self.crs)
+
+
+def spelling_of(name: str, stored: Sequence[str]) -> dict[str, str]:
+    """The stored name of each column by our name for it, having checked that the axes are there."""
+    if twice := [each for each in stored if stored.count(each) > 1]:
+        raise FewpointError(f"{name} has two fields called '{twice[0]}'. Rename one of them.")
+    spelling = dict(zip(canonical_names(stored), stored, strict=True))
+    if missing := [axis for axis in AXES if axis not in spelling]:
+        raise FewpointError(
+            f"{name} has no {' or '.join(missing)} coordinate, only {', '.join(stored) or 'no fields'}. "
+            "A scan needs x, y and z."
+        )
+    return spelling
+
+
+def cloud_of(
+    name: str,
+    columns: Mapping[str, np.ndarray] | np.ndarray,
+    spelling: Mapping[str, str],
+    fields: Sequence[str],
+    crs: str | None,
+) -> Cloud:
+    """A cloud from named columns or a record array."""
+    xyz = np.empty((len(columns[spelling["x"]]), 3))
+    for i, axis in enumerate(AXES):
+        values = columns[spelling[axis]]
+        if values.dtype.kind not in "uif" or values.shape != (len(xyz),):
+            raise FewpointError(f"{name}: '{spelling[axis]}' does not hold one number per point.")
+        with np.errstate(invalid="ignore"):  # a signalling NaN is just a point with no position
+            xyz[:, i] = values
+    chosen = {field: columns[spelling[field]] for field in fields}
+    native = {field: v.astype(v.dtype.newbyteorder("="), copy=False) for field, v in chosen.items()}
+    return Cloud(xyz, native, name, crs)
+
+
+def cut_short(path: Path, promised: int, held: int, things: str = "points") -> FewpointError:
+    return FewpointError(
+        f"{path} is cut short: its header promises {promised:,} {things}, but there is room for "
+        f"{held:,}. Copy or export it again."
+    )
+
+
+def import_extra(module: str, extra: str, path: Path) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise FewpointError(
+            f'{path} needs {module}. Install it with: pip install "fewpoint[{extra}]"'
+        ) from error
+
+
+def require_numbers(path: Path, source: Source) -> None:
+    """Refuse to write a source with a field of text in a format that holds only numbers."""
+    for name, values in next(source.chunks(source.field_names, 1)).fields.items():
+        if values.dtype.kind not in "buif":
+            raise FewpointError(
+                f"Cannot write {path}: this format holds only numbers, and the field '{name}' of "
+                f"{source.name} holds text. Write .csv or .npz instead."
+            )

@@ -1,0 +1,164 @@
+"""Working out how a table of numbers was written as text. Text scans and label files share this."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.io.fields import canonical_names, plain
+
+SAMPLE_LINES = 200
+BLANKS = " "  # as a delimiter: any run of spaces and tabs
+COMMENT_MARKS = ("#", "//", "%")
+MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+GEOMETRY_COLUMNS = ("wkt", "geometry", "geom", "wktgeom", "thegeom")
+
+_DELIMITERS = (";", "\t", ",", "|", BLANKS)
+_GROUP_MARKS = "'’ \u00a0\u202f"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a table is laid out.
+
+    Attributes:
+        header: The column names, if a line gives them.
+        first_row: How many lines come before the data.
+        promised: The number of rows, if a line gives it.
+        mark: The comment mark that starts the header, such as CloudCompare's `//`.
+    """
+
+    delimiter: str
+    decimal: str
+    header: list[str] | None
+    first_row: int
+    promised: int | None = None
+    mark: str = ""
+
+    def number(self, cell: str) -> float | None:
+        """The value of a cell: NaN if it is empty, None if it is not a number."""
+        return parse_number(cell, self.decimal)
+
+
+@cache
+def _number_pattern(decimal: str) -> re.Pattern:
+    marks = _GROUP_MARKS + ("," if decimal == "." else ".")
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{marks}]\d{{2,3}})*[{marks}]\d{{3}})"
+    fraction = rf"[{decimal}]\d" + ("*" if decimal == "." else "+")
+    return re.compile(rf"[+-]?({whole}({fraction})?|[{decimal}]\d+)(e[+-]?\d+)?|[+-]?inf", re.ASCII)
+
+
+def plain_number(cell: str, decimal: str) -> str | None:
+    """A number as Python spells it, whatever its decimal mark and grouping; None if it is not one."""
+    cell = cell.strip().lower().replace("−", "-").removeprefix("'")
+    if not _number_pattern(decimal).fullmatch(cell):
+        return None
+    return re.sub(f"[{_GROUP_MARKS}{',' if decimal == '.' else '.'}]", "", cell).replace(",", ".")
+
+
+def parse_number(cell: str, decimal: str) -> float | None:
+    if cell.strip().lower() in MISSING:
+        return float("nan")
+    text = plain_number(cell, decimal)
+    return None if text is None else float(text)
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number, from 1, and its cells without blanks around them or empty cells at the end."""
+    if delimiter == BLANKS:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield reader.line_num, cells
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return bool(cells) and cells[0].startswith(COMMENT_MARKS) and cells[0].lower() not in MISSING
+
+
+def sniff(name: str, lines: Sequence[str]) -> Dialect:
+    """The dialect of a table that starts with these lines, among which may be titles and empty rows."""
+    lines = [line[:5000] for line in lines[:SAMPLE_LINES]]
+    if any("\0" in line for line in lines):
+        raise FewpointError(f"{name} is not UTF-8 text. If it is a table, save it as CSV UTF-8.")
+    tables = {delimiter: [_cells(line, delimiter) for line in lines] for delimiter in _DELIMITERS}
+    delimiter = max(_DELIMITERS, key=lambda each: sum(map(_count_numbers, tables[each])))
+    at, header, mark = None, None, ""
+    for i, line in enumerate(lines):
+        mark = next((each for each in COMMENT_MARKS if line.lstrip().startswith(each)), "")
+        for each in (delimiter, *_DELIMITERS):
+            cells = _cells(line.lstrip(" ").removeprefix(mark), each)
+            if _is_header(cells) and (
+                each != BLANKS or delimiter == BLANKS or mark or len(tables[delimiter][i]) == 1
+            ):
+                has_geometry = any(plain(cell) in GEOMETRY_COLUMNS for cell in cells)
+                at, header = i, cells
+                if has_geometry or not any(map(_count_numbers, tables[delimiter][i + 1 :])):
+                    delimiter = each if len(cells) > 1 else ","
+                break
+        if header:
+            break
+    rows = tables[delimiter]
+    if at is None:
+        first = next((i for i, row in enumerate(rows) if _count_numbers(row) >= 3), None)
+        if first is None:
+            raise FewpointError(
+                f"{name} has no line that names the columns x, y and z, and no rows of three numbers. "
+                "Check that it is a table of points."
+            )
+        mark = ""
+        above = [row for row in rows[:first] if len(row) > 1 and not is_comment(row)]
+        if above and len(above[-1]) == len(rows[first]) and not _count_numbers(above[-1]):
+            header = above[-1]
+        elif above and _count_numbers(above[-1]) == len(above[-1]):
+            first = rows.index(above[-1])  # not a title but a short row, which the caller will report
+    else:
+        later = (i for i in range(at + 1, len(rows)) if not _is_filler(rows[i], header or []))
+        first = next(later, len(rows))
+    counts = [int(row[0]) for row in rows[:first] if len(row) == 1 and re.fullmatch(r"[0-9]{1,18}", row[0])]
+    decimal = _decimal_mark(name, [cell for row in rows[first:] if not is_comment(row) for cell in row])
+    return Dialect(delimiter, decimal, header, first, counts[-1] if counts else None, mark)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(split_rows([line.rstrip("\r\n")], delimiter), (0, []))[1]
+
+
+def _count_numbers(cells: Sequence[str]) -> int:
+    if is_comment(cells):
+        return 0
+    return sum(c.lower() == "nan" or any(plain_number(c, mark) for mark in ".,") for c in cells)
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    names = canonical_names(cells)
+    has_geometry = any(plain(cell) in GEOMETRY_COLUMNS for cell in cells)
+    return ("x" in names and "y" in names and _count_numbers(cells) < 2) or has_geometry
+
+
+def _is_filler(cells: Sequence[str], header: Sequence[str]) -> bool:
+    """Whether a row under the header is empty, a comment, a count, or a line of units or dashes."""
+    is_count = len(cells) == 1 and cells[0].isdigit()
+    is_wordless = len(header) > 1 and not any(re.search(r"\d|nan", cell, re.IGNORECASE) for cell in cells)
+    return not cells or is_comment(cells) or is_count or is_wordless
+
+
+def _decimal_mark(name: str, cells: Sequence[str]) -> str:
+    readings = [(cell, plain_number(cell, "."), plain_number(cell, ",")) for cell in cells]
+    sure = Counter("." if point else "," for _, point, comma in readings if bool(point) != bool(comma))
+    if sure:
+        return sure.most_common(1)[0][0]
+    # Only numbers like 1,234 and 1.234 are left. Coordinates have decimals, so a lone mark is that.
+    unsure = {"," if "," in cell else ".": cell for cell, point, comma in readings if point != comma}
+    if len(unsure) == 2:
+        raise FewpointError(
+            f"{name} holds both {unsure['.']} and {unsure[',']}, so its decimal mark is not clear. "
+            "Save it without thousands separators."
+        )
+    return next(iter(unsure), ".")
