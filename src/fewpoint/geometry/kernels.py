@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -56,3 +57,14 @@ def run_split(function: Callable[..., Any], count: int, *arguments: Any, grain: 
     """
     parts = max(1, min(thread_count(), count // grain))
     thread_map(lambda i: function(count * i // parts, count * (i + 1) // parts, *arguments), range(parts))
+
+
+@kernel
+def squash(value: float) -> np.float32:
+    """A cheap stand-in for arcsinh: the odd, piecewise-linear curve through log2(1 + x) at each power of two.
+
+    That is what the bits of a float spell when read as an integer, so the loop around it vectorises.
+    """
+    x = np.float32(value)
+    bits = np.float32(np.float32(1) + abs(x)).view(np.int32)
+    return np.copysign(np.float32(np.int32(bits - 0x3F800000)) * np.float32(2.0**-23), x)
