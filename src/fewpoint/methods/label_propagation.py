@@ -91,7 +91,7 @@ class _Propagate(torch.autograd.Function):
             of_seeds = _solve(factor, root, gradient)
             if not ctx.needs_input_grad[0]:
                 return None, of_seeds, None, None
-            # αL·scores = scores - seeds and αL·of_seeds = of_seeds - gradient, so D's gradient needs no N² work.
+            # αL·scores = scores - seeds, and likewise for of_seeds, so D's gradient needs no N² work.
             through_l = of_seeds * (scores - seeds) + scores * (of_seeds - gradient)
             of_degree = through_l.sum(-1, keepdim=True) / (-2 * degree)
             a, b, ones = ctx.alpha * of_seeds / root, scores / root, torch.ones_like(degree)

@@ -1,0 +1,36 @@
+"""The head that says whether two nearby points lie on one object."""
+
+import torch
+from torch import Tensor, nn
+
+from fewpoint.geometry.hierarchy import PAIR_WIDTH
+from fewpoint.networks.heads import EMBEDDING_WIDTH, Outputs
+
+_DETAIL, _HIDDEN = 16, 32
+
+
+class Affinity(nn.Module):
+    """Compares two points' embeddings, in the light of their surroundings. Their order does not matter.
+
+    Args:
+        semantic: The width of the semantic head's hidden layer.
+    """
+
+    def __init__(self, semantic: int) -> None:
+        super().__init__()
+        self.detail, self.context = nn.Linear(semantic, _DETAIL, bias=False), nn.Linear(semantic, _HIDDEN)
+        self.compare = nn.Linear(EMBEDDING_WIDTH + _DETAIL, _HIDDEN, bias=False)
+        self.cues = nn.Linear(PAIR_WIDTH, _HIDDEN, bias=False)
+        self.decide = nn.Sequential(nn.ReLU(), nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1))
+
+    def encode(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
+        """The work that is done once for each point: what to take differences of, and what to add."""
+        assert outputs.instance is not None, "the network has no instance head"
+        return torch.cat([outputs.instance, self.detail(outputs.semantic)], 1), self.context(outputs.semantic)
+
+    def forward(self, encoded: tuple[Tensor, Tensor], pairs: Tensor, cues: Tensor) -> Tensor:
+        """(E,) logits for (E, 2) `pairs` of encoded points, with their (E, PAIR_WIDTH) geometry."""
+        (compared, added), (a, b) = encoded, pairs.T.contiguous()
+        difference = (compared.index_select(0, a) - compared.index_select(0, b)).abs()
+        context = added.index_select(0, a) + added.index_select(0, b)
+        return self.decide(self.compare(difference) + self.cues(cues) + context).squeeze(1)

@@ -1,0 +1,133 @@
+"""The backbone for objects: moment features, mixed between neighbours on each level of a hierarchy.
+
+Positions only ever enter as differences, so an answer does not depend on where a scan or a tile lies.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from fewpoint.geometry.hierarchy import SHAPE_WIDTH
+from fewpoint.networks.affinity import Affinity
+from fewpoint.networks.gather_max import gather_max
+from fewpoint.networks.heads import Network
+
+
+class LevelInput(NamedTuple):
+    """One level of a hierarchy, as tensors.
+
+    Attributes:
+        position: (M, 3) in units of two of this level's cells.
+        shape: (M, SHAPE_WIDTH) the lie of each node's neighbourhood.
+        neighbours: (M, K) nodes of this level.
+        children: (M, K) nodes of the level below, around each node.
+        parent: The node of this level above each node of the level below.
+    """
+
+    position: Tensor
+    shape: Tensor
+    neighbours: Tensor
+    children: Tensor
+    parent: Tensor
+
+
+class MixingBlock(nn.Module):
+    """A residual edge convolution. Its linear map runs before the neighbours are gathered, as in DeLA."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.message = nn.Linear(width, width, bias=False)
+        self.place = nn.Linear(3, width, bias=False)
+        self.own = nn.Linear(width, width)
+        self.out = nn.Linear(width, width)
+
+    def forward(self, features: Tensor, level: LevelInput) -> Tensor:
+        normed = self.norm(features)
+        message = self.message(normed).addmm_(level.position, self.place.weight.T)
+        mixed = self.own(normed).add_(gather_max(message, level.neighbours)).sub_(message)
+        return self.out(mixed.relu_()).add_(features)
+
+
+class Step(nn.Module):
+    """The way down from one level to the next coarser, and back up."""
+
+    def __init__(self, fine: int, coarse: int) -> None:
+        super().__init__()
+        self.norm_down, self.norm_up = nn.LayerNorm(fine), nn.LayerNorm(coarse)
+        self.widen, self.narrow = nn.Linear(fine + SHAPE_WIDTH, coarse), nn.Linear(coarse, fine)
+        self.offset = nn.Linear(3, fine, bias=False)
+
+    def down(self, features: Tensor, coarse: LevelInput) -> Tensor:
+        return self.widen(torch.cat([self.norm_down(gather_max(features, coarse.children)), coarse.shape], 1))
+
+    def up(self, features: Tensor, skip: Tensor, fine: LevelInput, coarse: LevelInput) -> Tensor:
+        offset = fine.position - 2 * coarse.position[coarse.parent]
+        from_above = self.narrow(self.norm_up(features)).index_select(0, coarse.parent)
+        return from_above.addmm_(offset, self.offset.weight.T).add_(skip)
+
+
+class MixingBackbone(nn.Module):
+    """A U-shaped network of mixing blocks.
+
+    Args:
+        features: The width of the moment features.
+        widths: Of each level, from fine to coarse.
+        depths: Each level's blocks on the way down. On the way up each has one.
+    """
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, features: int, widths: Sequence[int], depths: Sequence[int]) -> None:
+        super().__init__()
+        self.width = widths[0]
+        self.register_buffer("centre", torch.zeros(features))
+        self.register_buffer("spread", torch.ones(features))
+        self.enter, self.enter_shape = nn.Linear(features, self.width), nn.Linear(SHAPE_WIDTH, self.width)
+        self.down = nn.ModuleList(
+            MixingBlock(width) for width, depth in zip(widths, depths, strict=True) for _ in range(depth)
+        )
+        self.levels_down = [level for level, depth in enumerate(depths) for _ in range(depth)]
+        self.steps = nn.ModuleList(Step(fine, coarse) for fine, coarse in pairwise(widths))
+        self.up = nn.ModuleList(MixingBlock(width) for width in widths[:-1])
+        self.norm = nn.LayerNorm(self.width)
+
+    def forward(self, features: Tensor, levels: Sequence[LevelInput]) -> Tensor:
+        """(M, features) moment features of the finest level's nodes to (M, width)."""
+        weight = self.enter.weight / self.spread
+        features = nn.functional.linear(features, weight, self.enter.bias - weight @ self.centre)
+        features = features + self.enter_shape(levels[0].shape)
+        steps = [step for step in self.steps if isinstance(step, Step)]
+        skips: list[Tensor] = []
+        for block, level in zip(self.down, self.levels_down, strict=True):
+            if level > len(skips):
+                skips.append(features)
+                features = steps[level - 1].down(features, levels[level])
+            features = block(features, levels[level])
+        for level in reversed(range(len(steps))):
+            features = steps[level].up(features, skips[level], levels[level], levels[level + 1])
+            features = self.up[level](features, levels[level])
+        return self.norm(features)
+
+
+WIDTHS, DEPTHS, _HIDDEN = (48, 64, 96, 128), (1, 2, 2, 3), 64
+
+
+class MixingNetwork(Network):
+    """The mixing backbone with its heads.
+
+    Attributes:
+        object_size: (classes,) the nodes of each class's median training object; 0 if it had none.
+    """
+
+    backbone: MixingBackbone
+    object_size: Tensor
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__(MixingBackbone(features, WIDTHS, DEPTHS), classes, objects=True, hidden=_HIDDEN)
+        self.affinity = Affinity(_HIDDEN)
+        self.register_buffer("object_size", torch.zeros(classes))

@@ -1,0 +1,136 @@
+"""Training samples for the mixing network: crops drawn by LaDS, each shown in several poses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewpoint.geometry.grid import View
+from fewpoint.geometry.hierarchy import node_pairs, pair_geometry
+from fewpoint.geometry.kernels import thread_map
+from fewpoint.methods.lads import LabelAwareSampler
+from fewpoint.pipeline.families.mixing_nodes import Inputs, Nodes, make_nodes
+from fewpoint.pipeline.objects.masks import Masks
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.scene import Scene
+
+CROP_NODES = 4096
+_CANDIDATES = 4
+_PAIRS = 6144
+_APART_BOOST = 3.0
+_STRETCH, _LEAN = 0.2, 0.08
+
+
+class Sample(NamedTuple):
+    """One step's input and labels: `Masks` for each node, then pairs of nodes and whether each is one object."""
+
+    inputs: Inputs
+    target: Tensor
+    instance: Tensor
+    weight: Tensor
+    pairs: Tensor
+    cues: Tensor
+    together: Tensor
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """Nodes with their labels, and the (E, 2) pairs that can be learned from, with their cumulative odds."""
+
+    nodes: Nodes
+    masks: Masks
+    pairs: np.ndarray
+    odds: np.ndarray
+
+    @classmethod
+    def label(cls, nodes: Nodes, masks: Masks) -> "Crop":
+        pairs, level = node_pairs(nodes.hierarchy)
+        a, b = masks.instance[pairs.T]
+        known = (np.minimum(a, b) >= 0) & (np.maximum(a, b) > 0)
+        _, owner, sizes = np.unique(masks.instance, return_inverse=True, return_counts=True)
+        rarity = (masks.instance > 0) / np.sqrt(
+            sizes[owner] + 20
+        )  # small objects count as much as large ones
+        odds = (
+            rarity[pairs].max(1)
+            * masks.weight[pairs].prod(1)
+            * 2.0**level
+            * np.where(a == b, 1, _APART_BOOST)
+        )
+        return cls(nodes, masks, pairs[known], np.cumsum(odds[known]))
+
+    def pose(self, plan: Plan, rng: np.random.Generator) -> Sample:
+        """The crop turned, mirrored, stretched and leaned at random."""
+        turn = np.eye(3)
+        turn[:2, :2] = np.linalg.qr(rng.normal(size=(2, 2)))[0] * rng.choice([-1, 1], 2)
+        matrix = np.diag(np.exp(rng.uniform(-_STRETCH, _STRETCH, 3))) + rng.normal(0, _LEAN, (3, 3)) * (
+            1 - np.eye(3)
+        )
+        hierarchy = [level.moved(matrix @ turn) for level in self.nodes.hierarchy]
+        inputs = replace(self.nodes, hierarchy=hierarchy).inputs(plan)
+        pairs = self.pairs
+        if len(pairs):
+            count = min(_PAIRS, len(pairs))
+            pairs = pairs[
+                np.searchsorted(self.odds, (np.arange(count) + rng.random(count)) * self.odds[-1] / count)
+            ]
+        cues = pair_geometry(
+            hierarchy[0].position, inputs.levels[0].shape.numpy(), self.nodes.channels, pairs
+        )
+        together = np.equal(*self.masks.instance[pairs.T]).astype(np.float32)
+        arrays = self.masks.target, self.masks.instance, self.masks.weight, pairs, cues, together
+        target, instance, weight, ends, geometry, truth = map(torch.from_numpy, arrays)
+        return Sample(inputs, target, instance, weight, ends, geometry, truth, int(rng.integers(2**63)))
+
+
+def draw_crops(
+    scenes: Sequence[Scene],
+    masks: Sequence[Masks],
+    plan: Plan,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    lads: bool,
+) -> list[Crop]:
+    """`count` crops, from scenes in proportion to their objects. Those of one scene share a random view."""
+    odds = np.array(
+        [_worth(mask.instance[scene.target >= 0]) for scene, mask in zip(scenes, masks, strict=True)]
+    )
+    places = (np.arange(count) + rng.random(count)) / count * odds.sum()
+    chosen, counts = np.unique(np.searchsorted(np.cumsum(odds), places, side="right"), return_counts=True)
+
+    def draw(job: tuple[int, int, np.random.Generator]) -> list[Crop]:
+        number, wanted, rng = job
+        scene, mask, view = scenes[number], masks[number], View.random(rng)
+        sampler = LabelAwareSampler(
+            view.place(scene.xyz, plan.sizes["node_voxel"], 1), scene.target >= 0, 1.0
+        )
+        groups = [_draw_points(sampler, mask, rng, lads=lads) for _ in range(wanted)]
+        nodes = make_nodes(scene.xyz, scene.channels, groups, plan, view)
+        return [Crop.label(part, mask[group]) for part, group in zip(nodes, groups, strict=True)]
+
+    return [
+        crop
+        for crops in thread_map(draw, zip(chosen, counts, rng.spawn(len(chosen)), strict=True))
+        for crop in crops
+    ]
+
+
+def _draw_points(
+    sampler: LabelAwareSampler, masks: Masks, rng: np.random.Generator, *, lads: bool
+) -> np.ndarray:
+    """One of a few uniform crops, in proportion to their objects; one around a label if none holds any."""
+    crops = [sampler.draw(CROP_NODES, rng, label_aware=lads) for _ in range(_CANDIDATES)]
+    odds = np.array([_worth(masks.instance[crop][masks.target[crop] >= 0]) for crop in crops]) ** 2
+    if not odds.any():
+        return sampler.draw(CROP_NODES, rng, label_aware=lads, labelled_centre=True)
+    return crops[rng.choice(_CANDIDATES, p=odds / odds.sum())]
+
+
+def _worth(instance: np.ndarray) -> int:
+    """The objects among labelled points, with all that is no object as one more."""
+    return len(np.unique(instance.clip(0)))

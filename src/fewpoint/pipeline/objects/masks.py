@@ -1,0 +1,39 @@
+"""What each point of a scene teaches about classes and objects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """Labels, given or grown.
+
+    Attributes:
+        target: (N,) class numbers, with -1 for not known.
+        instance: (N,) object ids, with 0 for in none of the labelled objects and -1 for not known.
+        weight: (N,) float32 above 0 and up to 1, how sure the labels are.
+    """
+
+    target: np.ndarray
+    instance: np.ndarray
+    weight: np.ndarray
+
+    @classmethod
+    def given(cls, scene: Scene, plan: Plan) -> "Masks":
+        """The user's own labels. A point of an object class with no id may belong to any object."""
+        ids = np.zeros_like(scene.target) if scene.instance is None else scene.instance
+        instance = np.where(object_classes(plan)[scene.target], np.where(ids > 0, ids, -1), 0)
+        instance[scene.target < 0] = -1
+        return cls(scene.target, instance, np.ones(len(instance), np.float32))
+
+    def __getitem__(self, points: np.ndarray) -> "Masks":
+        return Masks(self.target[points], self.instance[points], self.weight[points])
+
+
+def object_classes(plan: Plan) -> np.ndarray:
+    """(classes,) bool, the class numbers that are split into objects."""
+    return np.isin(list(plan.classes), plan.object_classes)
