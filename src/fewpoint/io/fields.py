@@ -23,9 +23,9 @@ KEPT_AS = {
 RESULT_FIELDS = (*KEPT_AS, *KEPT_AS.values())
 
 _SPELLINGS = {
-    "x": "x easting east lon long longitude xcoord coordx xcoordinate pointx posx positionx cartesianx",
-    "y": "y northing north lat latitude ycoord coordy ycoordinate pointy posy positiony cartesiany",
-    "z": "z elevation elev height altitude alt zcoord coordz zcoordinate pointz posz positionz cartesianz",
+    "x": "x easting east e lon long longitude xcoord coordx xcoordinate pointx posx positionx cartesianx",
+    "y": "y northing north n lat latitude ycoord coordy ycoordinate pointy posy positiony cartesiany",
+    "z": "z elevation elev height altitude alt h zcoord coordz zcoordinate pointz posz positionz cartesianz",
     "red": "red r diffusered colorred",
     "green": "green g diffusegreen colorgreen",
     "blue": "blue b diffuseblue colorblue",
@@ -109,7 +109,7 @@ def fields_to_keep(fields: Mapping[str, np.ndarray], *, objects: bool) -> dict[s
     names, ours = list(fields), []
     if "confidence" in names[1:]:
         at, confidence = names.index("confidence"), fields["confidence"]
-        is_chance = confidence.dtype.kind == "f" and not (confidence > 1).any()
+        is_chance = confidence.dtype.kind in "uif" and not (confidence > 1).any()
         if is_chance and names[at - 1] in ("classification", "original_class"):
             ours = ["classification", *names[at:]]
     replaced = [name for name in KEPT_AS if name in names and (objects or name != "instance")]

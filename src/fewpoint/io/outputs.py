@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from fewpoint.core.errors import FewpointError
@@ -55,11 +56,17 @@ def output_paths(paths: Sequence[str | os.PathLike], folder: str | os.PathLike) 
     for i, name in enumerate(list(names)):
         if shared[name.casefold()] == 1:
             continue
-        namesakes = [scan.parent.parts for scan in scans if scan.stem.casefold() == scans[i].stem.casefold()]
-        folders = scans[i].parent.parts[max(1, len(os.path.commonprefix(namesakes))) :]
+        namesakes = [scan.parent for scan in scans if scan.stem.casefold() == scans[i].stem.casefold()]
+        folders = scans[i].parent.parts[max(1, _shared_depth(namesakes)) :]
         names[i], number = "-".join([*folders, name]), 1
         while names[i].casefold() in taken:
             number += 1
             names[i] = "-".join([*folders, f"{Path(name).stem}-{number}{Path(name).suffix}"])
         taken.add(names[i].casefold())
     return [Path(folder) / name for name in names]
+
+
+def _shared_depth(folders: Sequence[Path]) -> int:
+    """How many leading parts these paths have in common."""
+    levels = zip(*(folder.parts for folder in folders), strict=False)
+    return sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))

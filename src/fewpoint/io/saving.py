@@ -7,9 +7,11 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from fewpoint.core.errors import FewpointError
 
+_BLOCK = 1 << 24
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -52,3 +54,11 @@ def write_csv(path: str | os.PathLike, header: Sequence[str], rows: Iterable[Seq
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(as_text, header))
         writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def copy_span(source: Path, start: int, stop: int, target: BinaryIO) -> None:
+    """Copy some bytes of a file, however many, to where `target` stands."""
+    with source.open("rb") as file:
+        file.seek(start)
+        for at in range(start, stop, _BLOCK):
+            target.write(file.read(min(_BLOCK, stop - at)))

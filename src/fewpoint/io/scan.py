@@ -116,7 +116,7 @@ def open_scan(scan: ScanLike) -> Scan:
     if isinstance(scan, str | os.PathLike):
         return Scan(Path(scan))
     if isinstance(scan, np.ndarray) and scan.dtype.names:
-        return Scan(Loaded.from_columns("array", {name: scan[name] for name in scan.dtype.names}))
+        return Scan(Loaded.from_columns("array", [(name, scan[name]) for name in scan.dtype.names]))
     return Scan(Loaded(scan if isinstance(scan, Cloud) else Cloud(scan)))
 
 

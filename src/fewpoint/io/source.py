@@ -1,7 +1,9 @@
 """What every format's reader gives, and what every writer may ask about its input."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -10,7 +12,7 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import AXES, canonical_names
+from fewpoint.io.fields import AXES, canonical_names, flat_columns
 
 CHUNK = 1_000_000
 
@@ -47,11 +49,17 @@ class Loaded(Source):
 
     @classmethod
     def from_columns(
-        cls, name: str, columns: Mapping[str, np.ndarray], *, crs: str | None = None, layout: object = None
+        cls,
+        name: str,
+        columns: Iterable[tuple[str, np.ndarray]],
+        *,
+        crs: str | None = None,
+        layout: object = None,
     ) -> "Loaded":
         """From columns under a file's own names, the coordinates among them."""
-        spelling = spelling_of(name, list(columns))
-        source = cls(cloud_of(name, columns, spelling, [n for n in spelling if n not in AXES], crs))
+        pairs = list(columns)
+        spelling = spelling_of(name, [stored for stored, _ in pairs])
+        source = cls(cloud_of(name, dict(pairs), spelling, [n for n in spelling if n not in AXES], crs))
         source.spelling, source.layout = spelling, layout
         return source
 
@@ -68,7 +76,7 @@ class Loaded(Source):
 
 def spelling_of(name: str, stored: Sequence[str]) -> dict[str, str]:
     """The stored name of each column by our name for it, having checked that the axes are there."""
-    if twice := [each for each in stored if stored.count(each) > 1]:
+    if twice := [each for each, count in Counter(stored).items() if count > 1]:
         raise FewpointError(f"{name} has two fields called '{twice[0]}'. Rename one of them.")
     spelling = dict(zip(canonical_names(stored), stored, strict=True))
     if missing := [axis for axis in AXES if axis not in spelling]:
@@ -124,3 +132,30 @@ def require_numbers(path: Path, source: Source) -> None:
                 f"Cannot write {path}: this format holds only numbers, and the field '{name}' of "
                 f"{source.name} holds text. Write .csv or .npz instead."
             )
+
+
+def stored_columns(source: Source, chunk: Cloud, *, flat: bool = True) -> dict[str, np.ndarray]:
+    """x, y, z and the fields of a chunk, each under the name that `source` stores it by.
+
+    Args:
+        flat: Whether to split a field with several values for each point, as `normal_0`, `normal_1`...
+    """
+    columns = dict(zip(AXES, chunk.xyz.T, strict=True))
+    for name, values in chunk.fields.items():
+        name = f"original_{name}" if name in AXES else name
+        columns[name] = values.view(np.uint8) if values.dtype == bool else values
+    columns = {source.spelling.get(name, name): values for name, values in columns.items()}
+    return dict(flat_columns(columns)) if flat else columns
+
+
+def records_of(columns: Sequence[np.ndarray], dtype: np.dtype) -> np.ndarray:
+    """The columns side by side in a record array."""
+    records = np.empty(len(columns[0]), dtype)
+    for name, values in zip(dtype.names or (), columns, strict=True):
+        records[name] = values
+    return records
+
+
+def word(name: str) -> str:
+    """A field's name as one word, for headers that are split at blanks."""
+    return re.sub(r"[^\w.-]", "_", name) or "unnamed"

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import canonical_names, plain
@@ -16,6 +17,9 @@ COMMENT_MARKS = ("#", "//", "%")
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 GEOMETRY_COLUMNS = ("wkt", "geometry", "geom", "wktgeom", "thegeom")
 
+_SCORED_LINES = 30
+_TITLE_LINES = 10
+_LONGEST_LINE = 50_000
 _DELIMITERS = (";", "\t", ",", "|", BLANKS)
 _GROUP_MARKS = "'’ \u00a0\u202f"
 
@@ -84,46 +88,57 @@ def is_comment(cells: Sequence[str]) -> bool:
 
 def sniff(name: str, lines: Sequence[str]) -> Dialect:
     """The dialect of a table that starts with these lines, among which may be titles and empty rows."""
-    lines = [line[:5000] for line in lines[:SAMPLE_LINES]]
-    if any("\0" in line for line in lines):
+    start = [line[:_LONGEST_LINE] for line in lines[:SAMPLE_LINES]]
+    if any("\0" in line for line in start):
         raise FewpointError(f"{name} is not UTF-8 text. If it is a table, save it as CSV UTF-8.")
-    tables = {delimiter: [_cells(line, delimiter) for line in lines] for delimiter in _DELIMITERS}
-    delimiter = max(_DELIMITERS, key=lambda each: sum(map(_count_numbers, tables[each])))
-    at, header, mark = None, None, ""
-    for i, line in enumerate(lines):
+    tables = {delimiter: [_cells(line, delimiter) for line in start] for delimiter in _DELIMITERS}
+    scored = [i for i, line in enumerate(start) if re.search(r"\d", line)][-_SCORED_LINES:]
+    delimiter = max(_DELIMITERS, key=lambda each: sum(_count_numbers(tables[each][i]) for i in scored))
+    first = next((i for i, row in enumerate(tables[delimiter]) if _count_numbers(row) >= 3), None)
+
+    header, mark = None, ""
+    if found := _find_header(start, delimiter):
+        at, mark, header, split_at = found
+        has_numbers = any(_count_numbers(row) > 1 for row in tables[delimiter][at + 1 :])
+        if _has_geometry(header) or not has_numbers:
+            delimiter = split_at if len(header) > 1 else ","
+        rows = tables[delimiter]
+        first = next((i for i in range(at + 1, len(rows)) if not _is_filler(rows[i], header)), len(rows))
+    elif first is None:
+        raise FewpointError(
+            f"{name} has no line that names the columns x, y and z, and no rows of three numbers. "
+            "Check that it is a table of points."
+        )
+    else:
+        rows = tables[delimiter]
+        above = next((row for row in reversed(rows[:first]) if len(row) > 1 and not is_comment(row)), [])
+        if len(above) == len(rows[first]) and not _count_numbers(above):
+            header = above
+        elif _count_numbers(above) > 1 and _count_numbers(above) >= len(above) - 2:
+            first = rows.index(above)  # not a title but a faulty row, which the caller will report
+    counts = [int(row[0]) for row in rows[:first] if len(row) == 1 and re.fullmatch(r"[0-9]{1,18}", row[0])]
+    later = (_cells(line, delimiter) for line in lines[first : first + 50 * SAMPLE_LINES])
+    decimal = decimal_mark(name, (cell for row in later if not is_comment(row) for cell in row))
+    return Dialect(delimiter, decimal, header, first, counts[-1] if counts else None, mark)
+
+
+def _find_header(lines: Sequence[str], delimiter: str) -> tuple[int, str, list[str], str] | None:
+    """The last line above the data that names a position: its place, comment mark, cells and delimiter."""
+    found = None
+    for at, line in enumerate(lines):
+        numbers = _count_numbers(_cells(line, delimiter))
+        if numbers > (1 if found else 2) and (found or at > _TITLE_LINES):
+            break
         mark = next((each for each in COMMENT_MARKS if line.lstrip().startswith(each)), "")
         for each in (delimiter, *_DELIMITERS):
             cells = _cells(line.lstrip(" ").removeprefix(mark), each)
-            if _is_header(cells) and (
-                each != BLANKS or delimiter == BLANKS or mark or len(tables[delimiter][i]) == 1
-            ):
-                has_geometry = any(plain(cell) in GEOMETRY_COLUMNS for cell in cells)
-                at, header = i, cells
-                if has_geometry or not any(map(_count_numbers, tables[delimiter][i + 1 :])):
-                    delimiter = each if len(cells) > 1 else ","
+            is_sentence = each == BLANKS and "and" in cells
+            names_axes = {"x", "y"} <= set(canonical_names(cells)) and _count_numbers(cells) < 2
+            if (names_axes or _has_geometry(cells)) and not is_sentence:
+                if not (found and mark and not found[1]):  # a comment does not replace a real header
+                    found = at, mark, cells, each
                 break
-        if header:
-            break
-    rows = tables[delimiter]
-    if at is None:
-        first = next((i for i, row in enumerate(rows) if _count_numbers(row) >= 3), None)
-        if first is None:
-            raise FewpointError(
-                f"{name} has no line that names the columns x, y and z, and no rows of three numbers. "
-                "Check that it is a table of points."
-            )
-        mark = ""
-        above = [row for row in rows[:first] if len(row) > 1 and not is_comment(row)]
-        if above and len(above[-1]) == len(rows[first]) and not _count_numbers(above[-1]):
-            header = above[-1]
-        elif above and _count_numbers(above[-1]) == len(above[-1]):
-            first = rows.index(above[-1])  # not a title but a short row, which the caller will report
-    else:
-        later = (i for i in range(at + 1, len(rows)) if not _is_filler(rows[i], header or []))
-        first = next(later, len(rows))
-    counts = [int(row[0]) for row in rows[:first] if len(row) == 1 and re.fullmatch(r"[0-9]{1,18}", row[0])]
-    decimal = _decimal_mark(name, [cell for row in rows[first:] if not is_comment(row) for cell in row])
-    return Dialect(delimiter, decimal, header, first, counts[-1] if counts else None, mark)
+    return found
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -136,10 +151,8 @@ def _count_numbers(cells: Sequence[str]) -> int:
     return sum(c.lower() == "nan" or any(plain_number(c, mark) for mark in ".,") for c in cells)
 
 
-def _is_header(cells: Sequence[str]) -> bool:
-    names = canonical_names(cells)
-    has_geometry = any(plain(cell) in GEOMETRY_COLUMNS for cell in cells)
-    return ("x" in names and "y" in names and _count_numbers(cells) < 2) or has_geometry
+def _has_geometry(cells: Sequence[str]) -> bool:
+    return any(plain(cell) in GEOMETRY_COLUMNS for cell in cells)
 
 
 def _is_filler(cells: Sequence[str], header: Sequence[str]) -> bool:
@@ -149,8 +162,10 @@ def _is_filler(cells: Sequence[str], header: Sequence[str]) -> bool:
     return not cells or is_comment(cells) or is_count or is_wordless
 
 
-def _decimal_mark(name: str, cells: Sequence[str]) -> str:
-    readings = [(cell, plain_number(cell, "."), plain_number(cell, ",")) for cell in cells]
+def decimal_mark(name: str, cells: Iterable[str], default: str = ".") -> str:
+    """Whether these cells have a decimal point or a decimal comma."""
+    marked = islice((cell for cell in cells if "." in cell or "," in cell), 3 * SAMPLE_LINES)
+    readings = [(cell, plain_number(cell, "."), plain_number(cell, ",")) for cell in marked]
     sure = Counter("." if point else "," for _, point, comma in readings if bool(point) != bool(comma))
     if sure:
         return sure.most_common(1)[0][0]
@@ -161,4 +176,4 @@ def _decimal_mark(name: str, cells: Sequence[str]) -> str:
             f"{name} holds both {unsure['.']} and {unsure[',']}, so its decimal mark is not clear. "
             "Save it without thousands separators."
         )
-    return next(iter(unsure), ".")
+    return next(iter(unsure), default)

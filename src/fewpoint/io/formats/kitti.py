@@ -59,7 +59,7 @@ def read(path: Path) -> Source:
         else:
             halves = np.fromfile(file, "<u2").reshape(-1, 2).T
             columns.update(zip(_LABEL_FILES[file.suffix], halves, strict=True))
-    return Loaded.from_columns(path.name, columns)
+    return Loaded.from_columns(path.name, columns.items())
 
 
 def check(path: Path, source: Source) -> None:

@@ -1,16 +1,14 @@
 """Labels in every form that users bring, matched to the points of their scans."""
 
-import logging
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.labels import Labels, ScanLabels
+from fewpoint.core.labels import Labels
 from fewpoint.io.labels.field import labels_of_columns
 from fewpoint.io.labels.files import LabelFile, labels_of_files, split_class
 from fewpoint.io.labels.marks import Clicks

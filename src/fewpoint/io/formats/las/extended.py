@@ -7,11 +7,11 @@ from pathlib import Path
 
 import laspy
 
+from fewpoint.io.saving import copy_span
 from fewpoint.io.source import cut_short
 
 _HEADER = struct.Struct("<2x16sHQ32x")
 _WAVEFORM_POINTER_AT = 227  # followed, in LAS 1.4, by the start and the number of extended records
-_BLOCK = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,12 @@ def append_records(
     """Copy records to the end of a finished file with this header, and point its header at them."""
     if header.version.minor < 3:
         return
-    with source.open("rb") as reader, target.open("r+b") as writer:
+    with target.open("r+b") as writer:
         first, waveforms = writer.seek(0, 2), 0
         for record in records:
             if record.start == header.start_of_waveform_data_packet_record:
                 waveforms = writer.tell()
-            reader.seek(record.start)
-            for at in range(record.start, record.stop, _BLOCK):
-                writer.write(reader.read(min(_BLOCK, record.stop - at)))
+            copy_span(source, record.start, record.stop, writer)
         writer.seek(_WAVEFORM_POINTER_AT)
         writer.write(struct.pack("<Q", waveforms))
         if header.version.minor > 3 and records:

@@ -1,0 +1,219 @@
+"""The Point Cloud Library's PCD, through pypcd4."""
+
+import io
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+
+from fewpoint.core.cloud import Cloud
+from fewpoint.core.errors import FewpointError
+from fewpoint.io.fields import AXES, COLOURS, canonical_names
+from fewpoint.io.saving import atomic
+from fewpoint.io.source import (
+    CHUNK,
+    Loaded,
+    Source,
+    cut_short,
+    import_extra,
+    records_of,
+    require_numbers,
+    stored_columns,
+    word,
+)
+
+if TYPE_CHECKING:
+    from pypcd4 import MetaData
+
+_PACKED = ("rgb", "rgba")
+_SHIFTS = {"red": 16, "green": 8, "blue": 0, "alpha": 24}
+_PADDING = "#$%&~~"  # how pypcd4 starts its name for a field called _
+_HEADER_LINES = 1000
+_MOST_VALUES = 100_000
+_BEST_COMPRESSION = 100  # LZF cannot pass 88
+
+
+def read(path: Path) -> Source:
+    with path.open("rb") as file:
+        meta, line_count = _read_header(path, file)
+        data = file.read()
+    if not meta.points:
+        raise FewpointError(f"{path} holds no points. Check how it was exported.")
+    if meta.data.value == "ascii":
+        values = _parse_ascii(path, meta, data, line_count + 1)
+    else:
+        values = _decode(path, meta, data)
+    columns = []
+    for name, column in zip(meta.fields, values, strict=True):
+        if name in _PACKED and column.dtype.itemsize == 4 and column.ndim == 1:
+            packed = np.ascontiguousarray(column).view(np.uint32)
+            parts = {part: (packed >> shift).astype(np.uint8) for part, shift in _SHIFTS.items()}
+            columns += [
+                each for each in parts.items() if each[0] != "alpha" or name == "rgba" or each[1].any()
+            ]
+        elif not name.startswith(_PADDING):
+            columns.append((name, column))
+    return Loaded.from_columns(path.name, columns, layout=meta)
+
+
+def _read_header(path: Path, file: BinaryIO) -> tuple["MetaData", int]:
+    pypcd4 = import_extra("pypcd4", "pcd", path)
+    entries: dict[str, list[str]] = {}
+    count = 0
+    while "DATA" not in entries:
+        count += 1
+        if count > _HEADER_LINES or not (line := file.readline(1 << 16)):
+            raise FewpointError(
+                f"{path} is not a PCD file, or is cut short: it has no DATA line. Export it again."
+            )
+        key, *words = line.decode("utf-8-sig", errors="replace").split() or [""]
+        entries[key.upper()] = words
+    try:
+        # Files from before version 0.7 leave these out, and differ in nothing else.
+        defaults = {"COUNT": ["1"] * len(entries["FIELDS"]), "WIDTH": entries.get("POINTS", [])}
+        entries = defaults | entries | {"VERSION": ["0.7"]}
+        entries.setdefault("POINTS", [str(int(entries["WIDTH"][0]) * int(entries.get("HEIGHT", "1")[0]))])
+        meta = pypcd4.MetaData.parse_header([" ".join([key, *words]) for key, words in entries.items()])
+        if not len(meta.fields) == len(meta.size) == len(meta.type) == len(meta.count):
+            raise ValueError("FIELDS, SIZE, TYPE and COUNT differ in length")
+        if sum(meta.count) > _MOST_VALUES:
+            raise ValueError(f"it has over {_MOST_VALUES:,} values for each point")
+        meta.build_dtype()
+    except (ValueError, KeyError, IndexError) as error:
+        cause = " ".join(str(error).split()[:16])
+        raise FewpointError(
+            f"{path} has a PCD header that is not valid ({cause}). Export it again."
+        ) from error
+    return meta, count
+
+
+def _types(meta: "MetaData") -> list[np.dtype]:
+    return [np.dtype(f"<{kind.lower()}{size}") for kind, size in zip(meta.type, meta.size, strict=True)]
+
+
+def _parse_ascii(path: Path, meta: "MetaData", data: bytes, first_line: int) -> list[np.ndarray]:
+    """pypcd4 would round map coordinates to their declared float32, and takes only single spaces."""
+    from fewpoint.io.formats.rows import Rows, narrowed
+
+    width = sum(meta.count)
+    if meta.points * width > len(data):
+        raise cut_short(path, meta.points, data.count(b"\n"))
+    columns = Rows(path, data, first_line, width, "," if b"," in data[:200] else " ").parse(
+        numeric=range(width)
+    )
+    if (held := len(columns[0])) < meta.points:
+        raise cut_short(path, meta.points, held)
+    if held > meta.points:
+        raise FewpointError(
+            f"{path} holds {held:,} points, but its header says {meta.points:,}. Mend the header."
+        )
+    values = []
+    for name, dtype, count in zip(canonical_names(meta.fields), _types(meta), meta.count, strict=True):
+        column = np.column_stack(columns[:count]) if count > 1 else columns[0]
+        del columns[:count]
+        if (
+            name in _PACKED and column.dtype.kind == "i"
+        ):  # PCL prints the bits as an integer, whatever the TYPE
+            values.append(column.astype(np.uint32))
+        else:
+            values.append(column if name in AXES else narrowed(column, dtype))
+    return values
+
+
+def _decode(path: Path, meta: "MetaData", data: bytes) -> list[np.ndarray]:
+    shapes = [() if count == 1 else (count,) for count in meta.count]
+    dtype = np.dtype(list(zip(meta.fields, _types(meta), shapes, strict=True)))
+    needed = meta.points * dtype.itemsize
+    if meta.data.value == "binary":
+        if needed > len(data):
+            raise cut_short(path, meta.points, len(data) // dtype.itemsize)
+        records = np.frombuffer(data, dtype, meta.points)
+        return [records[name].copy() for name in meta.fields]
+
+    packed, unpacked = struct.unpack("<II", data[:8].ljust(8, b"\xff"))
+    if packed > len(data) - 8:
+        raise cut_short(path, packed, max(len(data) - 8, 0), "bytes")
+    damaged = FewpointError(
+        f"{path} is damaged: its compressed points do not match its header. Export it again."
+    )
+    if unpacked != needed or needed > _BEST_COMPRESSION * packed:
+        raise damaged
+    try:
+        stream = io.BytesIO(meta.compose_header().encode() + data)
+        records = import_extra("pypcd4", "pcd", path).PointCloud.from_fileobj(stream).pc_data
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise damaged from error
+    # The file holds one field after another. pypcd4 cuts a field with a COUNT into consecutive runs.
+    runs = (records[name] for name in records.dtype.names)
+    joined = [np.concatenate([next(runs) for _ in range(count)]) for count in meta.count]
+    return [column.reshape(-1, *shape) for column, shape in zip(joined, shapes, strict=True)]
+
+
+def check(path: Path, source: Source) -> None:
+    import_extra("pypcd4", "pcd", path)
+    require_numbers(path, source)
+
+
+def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
+    """Write binary PCD. From a PCD, the rows, columns and viewpoint stay as they were."""
+    pypcd4 = import_extra("pypcd4", "pcd", path)
+    old = source.layout if isinstance(source.layout, pypcd4.MetaData) else None
+    # Most of PCL reads only float32 coordinates, so use those wherever they round nothing.
+    was_double = old is not None and old.size[canonical_names(old.fields).index("x")] == 8
+    is_single = not was_double and all(map(_fits_float32, source.chunks((), CHUNK)))
+    packed_as = (
+        [(n, kind) for n, kind in zip(old.fields, old.type, strict=True) if n in _PACKED]
+        if old
+        else [("rgb", "F")]
+    )
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        for number, chunk in enumerate(chunks):
+            columns = _pcd_columns(source, chunk, packed_as[0][0] if packed_as else None, is_single=is_single)
+            if number == 0:
+                is_grid = old is not None and old.width * old.height == source.count
+                kinds = {name: values.dtype.kind.upper() for name, values in columns.items()}
+                meta = pypcd4.MetaData(
+                    fields=tuple(columns),
+                    size=[values.dtype.itemsize for values in columns.values()],
+                    type=[
+                        dict(packed_as).get(name, kind) if columns[name].dtype == np.uint32 else kind
+                        for name, kind in kinds.items()
+                    ],
+                    count=[values[0].size for values in columns.values()],
+                    points=source.count,
+                    **(
+                        {"width": old.width, "height": old.height}
+                        if old and is_grid
+                        else {"width": source.count}
+                    ),
+                    **({"viewpoint": old.viewpoint} if old else {}),
+                    data="binary",
+                )
+                file.write(meta.compose_header().encode())
+            dtype = np.dtype([(name, v.dtype.newbyteorder("<"), v.shape[1:]) for name, v in columns.items()])
+            file.write(records_of(list(columns.values()), dtype).data)
+
+
+def _fits_float32(chunk: Cloud) -> bool:
+    with np.errstate(over="ignore"):
+        return np.array_equal(chunk.xyz.astype(np.float32), chunk.xyz, equal_nan=True)
+
+
+def _pcd_columns(
+    source: Source, chunk: Cloud, packed_name: str | None, *, is_single: bool
+) -> dict[str, np.ndarray]:
+    fields = dict(chunk.fields)
+    if packed_name and all(name in fields and fields[name].dtype == np.uint8 for name in COLOURS):
+        parts = [name for name in _SHIFTS if name in fields and fields[name].dtype == np.uint8]
+        packed = sum(fields[name].astype(np.uint32) << _SHIFTS[name] for name in parts)
+        fields = {packed_name if n in parts else n: packed if n in parts else v for n, v in fields.items()}
+    columns = stored_columns(source, Cloud(chunk.xyz, fields), flat=False)
+    names = [*AXES, *map(word, list(columns)[3:])]
+    return {
+        name: values.astype(np.float32)
+        if values.dtype == np.float16 or (is_single and name in AXES)
+        else values
+        for name, values in zip(names, columns.values(), strict=True)
+    }
