@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from math import isnan
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -14,6 +15,7 @@ from fewpoint.core.progress import listening
 from fewpoint.ui.wording import CLASS_COLUMNS, Estimate, class_rows, estimate_sentence, plan_rows
 
 if TYPE_CHECKING:
+    from fewpoint.pipeline.evaluate import Scores
     from fewpoint.pipeline.plan import Plan
 
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
@@ -107,3 +109,18 @@ def print_classes(
 
 def print_estimate(estimate: Estimate | None) -> None:
     say(estimate_sentence(estimate))
+
+
+def print_scores(scores: "Scores", names: Mapping[int, str] | None = None) -> None:
+    """Print to standard output, since scores are the result of a command and not its progress."""
+
+    def cell(value: float | None) -> str:
+        return "" if value is None else "n/a" if isnan(value) else f"{value:.1f}"
+
+    columns = list(max(scores.classes.values(), key=len))[1:]
+    rows = (
+        [(names or {}).get(code, str(code)), f"{row['points']:,}", *(cell(row.get(name)) for name in columns)]
+        for code, row in scores.classes.items()
+    )
+    stdout.print(table(["class", "points", *columns], rows))
+    stdout.print("  ".join(f"{name} {cell(value)}" for name, value in scores.overall.items()), soft_wrap=True)
