@@ -52,7 +52,7 @@ class Suburb:
     def things(self) -> Iterator[Thing]:
         rng, size = self._rng, self._size
         plots = max(round(size / _PLOT_WIDTH), 1)
-        streets = int(size / 2 / _STREET_GAP + 0.5)
+        streets = int(size / 2 / _STREET_GAP + 0.25)
         for street in size / 2 + _STREET_GAP * np.arange(-streets, streets + 1):
             for number, x in enumerate((np.arange(plots) + 0.5) * size / plots):
                 for side in (-1, 1):

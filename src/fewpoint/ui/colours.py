@@ -1,0 +1,93 @@
+"""Colours for points, as (N, 3) uint8, shared by the report and the labeller."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fewpoint.core.cloud import Cloud
+
+GREY = (200, 202, 206)
+_LAS_CLASSES = {
+    0: GREY,
+    1: (150, 130, 190),
+    2: (205, 180, 140),
+    3: (200, 220, 100),
+    4: (120, 190, 90),
+    5: (45, 140, 80),
+    6: (220, 85, 65),
+    9: (80, 170, 225),
+}
+_OTHER_CLASSES = [
+    (50, 110, 220),
+    (250, 200, 30),
+    (215, 80, 190),
+    (40, 195, 195),
+    (245, 140, 40),
+    (120, 70, 180),
+    (95, 100, 115),
+    (140, 90, 50),
+    (250, 165, 185),
+    (140, 25, 60),
+    (150, 190, 250),
+    (125, 130, 25),
+    (15, 100, 110),
+    (150, 235, 190),
+    (30, 40, 120),
+    (250, 235, 170),
+]
+_RAMPS = {
+    "height": [(50, 60, 140), (40, 130, 170), (70, 185, 140), (200, 215, 90), (250, 170, 60), (205, 60, 50)],
+    "confidence": [(130, 15, 75), (225, 65, 55), (250, 160, 65), (245, 225, 150), (205, 222, 228)],
+    "grey": [(35, 35, 40), (240, 240, 235)],
+}
+
+
+def class_palette(codes: Iterable[int]) -> np.ndarray:
+    """A (256, 3) table in which `codes` differ. Ground, vegetation and buildings look as in LAS viewers."""
+    palette = np.full((256, 3), GREY, np.uint8)
+    taken: set[int] = set()
+    for code in sorted(codes):
+        if code in _LAS_CLASSES:
+            palette[code] = _LAS_CLASSES[code]
+            continue
+        slots = [(code + step) % len(_OTHER_CLASSES) for step in range(len(_OTHER_CLASSES))]
+        slot = next((slot for slot in slots if slot not in taken), slots[0])
+        taken.add(slot)
+        palette[code] = _OTHER_CLASSES[slot]
+    return palette
+
+
+def object_colours(ids: np.ndarray) -> np.ndarray:
+    """Hues a golden angle apart, so that close ids differ most. Points of no object are grey."""
+    hue = (ids * 0.618034 % 1)[:, None] + np.array([0, 1 / 3, 2 / 3])
+    colours = 115 + 20 * (ids % 3)[:, None] + 95 * np.cos(2 * np.pi * hue)
+    return np.where((ids > 0)[:, None], colours, GREY).astype(np.uint8)
+
+
+def ramp(name: str, share: np.ndarray) -> np.ndarray:
+    """The colours at (N,) places from 0 to 1 along the ramp "height", "confidence" or "grey"."""
+    stops = np.array(_RAMPS[name])
+    places, share = np.linspace(0, 1, len(stops)), np.nan_to_num(share)
+    return np.column_stack([np.interp(share, places, channel) for channel in stops.T]).astype(np.uint8)
+
+
+def stretched(name: str, values: np.ndarray) -> np.ndarray:
+    """A ramp over the range of `values`, less their outliers."""
+    finite = values[np.isfinite(values)]
+    low, high = np.percentile(finite, [1, 99]) if len(finite) else (0, 1)
+    return ramp(name, (values - low) / (high - low or 1))
+
+
+def own_colours(cloud: Cloud) -> np.ndarray | None:
+    """The scan's colours, whether stored from 0 to 1, in 8 bits or in 16; None if it has none."""
+    if not {"red", "green", "blue"} <= cloud.fields.keys():
+        return None
+    rgb = np.nan_to_num(np.column_stack([cloud.fields[name] for name in ("red", "green", "blue")]))
+    if not len(rgb) or (rgb == rgb[0]).all():
+        return None
+    full = 1 if rgb.max() <= 1 else 255 if rgb.max() <= 255 else 65535
+    return (rgb * (255 / full)).clip(0, 255).astype(np.uint8)
+
+
+def css(colour: Iterable[int]) -> str:
+    return "#" + "".join(f"{value:02x}" for value in colour)
