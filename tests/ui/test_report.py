@@ -72,7 +72,7 @@ def test_the_terminal_does_not_read_class_names_as_markup(capsys):
 
 
 def test_the_top_view_has_north_up_and_is_not_shrunk_by_a_stray_point(tmp_path):
-    xyz = np.vstack([[1e4, 0, 0], [np.nan] * 3, sheet()]) + np.array([5e5, 54e5, 0])
+    xyz = np.vstack([[1e4, 0, 0], [np.nan] * 3, sheet(20_000)]) + np.array([5e5, 54e5, 0])
     top = report(tmp_path, xyz, np.where(xyz[:, 1] > 54e5 + 25, 6, 64)).picture("Top view")
     height, width, _ = top.shape
     assert is_red(top[height // 4, width // 2])

@@ -101,8 +101,8 @@ def evaluate(
     points = confusion.true.total()
     if not points:
         raise FewpointError(
-            f"No point of {sides[0][1].name if sides else 'the truth'} has a true class in '{label_field}'. Name "
-            "the field that holds them with --label-field or, if 0 is a class, pass --unlabelled -1."
+            f"No point of {sides[0][1].name if sides else 'the truth'} has a true class in '{label_field}'. "
+            "Name the field that holds them with --label-field or, if 0 is a class, pass --unlabelled -1."
         )
     if points < total:
         log.info(

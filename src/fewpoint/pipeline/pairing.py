@@ -47,9 +47,9 @@ def scan_pairs(
     predicted: Classified | Sequence[Classified], truth: Classified | Sequence[Classified]
 ) -> list[tuple[Classified, Classified]]:
     """Where either is a folder, files pair by name. Lists pair in order."""
-    if isinstance(predicted, str | PathLike) and isinstance(truth, str | PathLike):
-        if Path(predicted).is_dir() or Path(truth).is_dir():
-            return list(_by_name(Path(predicted), Path(truth)))
+    paths = [Path(given) for given in (predicted, truth) if isinstance(given, str | PathLike)]
+    if len(paths) == 2 and any(path.is_dir() for path in paths):
+        return list(_by_name(*paths))
     ours, theirs = _listed(predicted), _listed(truth)
     if len(ours) != len(theirs):
         raise FewpointError(

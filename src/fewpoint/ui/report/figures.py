@@ -80,7 +80,8 @@ def _side_view(subject: Subject) -> str:
 def _clicks_caption(subject: Subject) -> str:
     count = len(subject.clicks_xyz)
     some = f"{_MAX_MARKERS:,} of " if count > _MAX_MARKERS else ""
-    return f"{some}{counted(count, 'click')}, over the scan's {'heights' if subject.colours is None else 'colours'}."
+    backdrop = "heights" if subject.colours is None else "colours"
+    return f"{some}{counted(count, 'click')}, over the scan's {backdrop}."
 
 
 def _markers(subject: Subject, picture: Picture) -> str:
