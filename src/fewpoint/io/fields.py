@@ -84,7 +84,8 @@ def feature_fields(scan: "Scan", chosen: Sequence[str] | None, exclude: Collecti
         exclude: The fields that the labels came from.
     """
     if chosen is None:
-        return [name for name in SURFACE_FIELDS if name in scan.field_names and name not in exclude]
+        held = scan.head(name for name in SURFACE_FIELDS if name in scan.field_names and name not in exclude)
+        return [name for name, values in held.fields.items() if _is_one_number(values)]
     expanded = (each for name in chosen for each in (COLOURS if plain(name) == "rgb" else [name]))
     names = list(dict.fromkeys(find_field(scan, name) for name in expanded))
     for name, values in scan.head(names).fields.items():
@@ -93,11 +94,15 @@ def feature_fields(scan: "Scan", chosen: Sequence[str] | None, exclude: Collecti
                 f"{scan.name}: '{name}' holds labels or results, so it cannot be a feature. "
                 "Leave it out of --fields."
             )
-        if values.ndim != 1 or values.dtype.kind not in "buif":
+        if not _is_one_number(values):
             raise FewpointError(
                 f"{scan.name}: '{name}' does not hold one number per point. Leave it out of --fields."
             )
     return names
+
+
+def _is_one_number(values: np.ndarray) -> bool:
+    return values.ndim == 1 and values.dtype.kind in "buif"
 
 
 def fields_to_keep(fields: Mapping[str, np.ndarray], *, objects: bool) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Bringing a scan's coordinates into a frame where z is up and all three axes share one unit of length."""
 
 import logging
-import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -57,11 +56,10 @@ def metric_frame(scan: "Scan", *, like: Frame | None = None) -> Frame:
     elif within_degrees(np.array([[x, y]])) and (crs or _looks_like_degrees(xyz)):
         if not crs:
             log.info("%s declares no coordinate system, and looks like longitude and latitude.", scan.name)
-        radians = units[0] if crs else math.radians(1)
-        longitude, latitude = math.degrees(x * radians), math.degrees(y * radians)
+        unit, degrees = ("grad", 0.9) if crs and crs.axis_info[0].unit_name == "grad" else ("deg", 1)
         projection = (
-            f"+proj=pipeline +step +proj=affine +s11={radians!r} +s22={radians!r} "
-            f"+step +proj=tmerc +ellps=WGS84 +lon_0={longitude:.3f} +lat_0={latitude:.3f}"
+            f"+proj=pipeline +step +proj=unitconvert +xy_in={unit} +xy_out=rad "
+            f"+step +proj=tmerc +ellps=WGS84 +lon_0={x * degrees:.3f} +lat_0={y * degrees:.3f}"
         )
         height_scale = units[2] if len(units) > 2 else 1.0
     else:
@@ -77,12 +75,14 @@ def within_degrees(xy: np.ndarray) -> bool:
 
 
 def _looks_like_degrees(xyz: np.ndarray) -> bool:
-    """In degrees, a scan is hundreds of times taller than it is wide. Even a mast is not."""
+    """In degrees, a scan is hundreds of times taller than it is wide. Even a mast is not.
+
+    Tens of times will do for one that is also thousands of its own widths from the origin.
+    """
     low, high = np.percentile(xyz[:: 1 + len(xyz) // 2000], (1, 99), axis=0)
     width, height = (high - low)[:2].max(), (high - low)[2]
-    return bool(
-        0 < width < 1 and (height > 200 * width or (width < 0.02 and np.abs(low[:2]).max() > 2000 * width))
-    )
+    is_remote = np.abs(low[:2]).max() > 2000 * width
+    return bool(0 < width < 1 and height > (20 if is_remote else 200) * width)
 
 
 def parse_crs(text: str | None, name: str) -> "CRS | None":

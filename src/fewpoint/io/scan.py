@@ -135,6 +135,15 @@ def open_scans(scans: ScanLike | Iterable[ScanLike]) -> list[Scan]:
     return opened
 
 
+def in_turn(scans: Sequence[Scan]) -> Iterator[Scan]:
+    """Each scan, released after its turn if there are too many points to keep them all in memory."""
+    too_many = len(scans) > 1 and sum(scan.count for scan in scans) > _POINTS_KEPT_OPEN
+    for scan in scans:
+        yield scan
+        if too_many:
+            scan.release()
+
+
 def scan_paths(paths: Iterable[str | os.PathLike]) -> list[Path]:
     """The given files, with each folder replaced by the scans in it. Each file comes once."""
     found = [file for path in map(Path, paths) for file in (_scans_in(path) if path.is_dir() else [path])]
@@ -152,7 +161,7 @@ def _scans_in(folder: Path) -> Sequence[Path]:
         scans = [file for file in files if file.suffix.lower() not in (".txt", ".csv")]
         if scans and (others := [file.name for file in files if file not in scans]):
             log.info("%s: not taken as scans unless you name them: %s", folder, ", ".join(others[:5]))
-        if files and (scans or pattern != "*" or not (folder / "velodyne").is_dir()):
+        if files and (scans or pattern != "*" or not (folder / "velodyne").is_dir()):  # KITTI's calib.txt
             return scans or files
     raise FewpointError(f"The folder {folder} holds no scans. Check the path.")
 

@@ -93,7 +93,7 @@ def sniff(name: str, lines: Sequence[str]) -> Dialect:
         raise FewpointError(f"{name} is not UTF-8 text. If it is a table, save it as CSV UTF-8.")
     tables = {delimiter: [_cells(line, delimiter) for line in start] for delimiter in _DELIMITERS}
     scored = [i for i, line in enumerate(start) if re.search(r"\d", line)][-_SCORED_LINES:]
-    delimiter = max(_DELIMITERS, key=lambda each: sum(_count_numbers(tables[each][i]) for i in scored))
+    delimiter = max(_DELIMITERS, key=lambda each: _fitness([tables[each][i] for i in scored], each))
     first = next((i for i, row in enumerate(tables[delimiter]) if _count_numbers(row) >= 3), None)
 
     header, mark = None, ""
@@ -149,6 +149,13 @@ def _count_numbers(cells: Sequence[str]) -> int:
     if is_comment(cells):
         return 0
     return sum(c.lower() == "nan" or any(plain_number(c, mark) for mark in ".,") for c in cells)
+
+
+def _fitness(rows: Sequence[Sequence[str]], delimiter: str) -> tuple[int, int]:
+    """A delimiter is right if it gives rows three numbers, and then if it leaves the fewest other cells."""
+    # Split at commas, "1,5 200,5" would seem to hold the grouped number "5 200".
+    numbers = [_count_numbers([cell for cell in row if delimiter != "," or " " not in cell]) for row in rows]
+    return sum(min(count, 3) for count in numbers), sum(numbers) - sum(bool(c) for row in rows for c in row)
 
 
 def _has_geometry(cells: Sequence[str]) -> bool:

@@ -59,6 +59,8 @@ def read(path: Path) -> Source:
         else:
             halves = np.fromfile(file, "<u2").reshape(-1, 2).T
             columns.update(zip(_LABEL_FILES[file.suffix], halves, strict=True))
+    if "original_instance" in columns and not columns["original_instance"].any():
+        del columns["original_instance"]  # only the classes were replaced
     return Loaded.from_columns(path.name, columns.items())
 
 

@@ -125,7 +125,7 @@ def check(path: Path, source: Source) -> None:
 
 
 def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
-    """A `.npy` is a record array, since results need names. A `.npz` has `xyz` and an array for each field."""
+    """A `.npy` is a record array, since results need names. A `.npz` has `xyz` and one array a field."""
     parts = [stored_columns(source, chunk, flat=False) for chunk in chunks]
     columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     columns = {

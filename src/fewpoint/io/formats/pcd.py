@@ -207,7 +207,7 @@ def _pcd_columns(
     fields = dict(chunk.fields)
     if packed_name and all(name in fields and fields[name].dtype == np.uint8 for name in COLOURS):
         parts = [name for name in _SHIFTS if name in fields and fields[name].dtype == np.uint8]
-        packed = sum(fields[name].astype(np.uint32) << _SHIFTS[name] for name in parts)
+        packed = np.bitwise_or.reduce([fields[name].astype(np.uint32) << _SHIFTS[name] for name in parts])
         fields = {packed_name if n in parts else n: packed if n in parts else v for n, v in fields.items()}
     columns = stored_columns(source, Cloud(chunk.xyz, fields), flat=False)
     names = [*AXES, *map(word, list(columns)[3:])]

@@ -112,7 +112,8 @@ class Rows:
             if line and found != self.width:
                 return FewpointError(
                     f"{self.path} line {number} has {found} values where {self.width} are expected: "
-                    f"{line[:80].decode(errors='replace')!r}. Mend or remove it; if it is the last, the file is cut short."
+                    f"{line[:80].decode(errors='replace')!r}. Mend or remove it; if it is the last, "
+                    "the file is cut short."
                 )
         if not data.strip():
             return FewpointError(f"{self.path} holds no points. Check how it was exported.")

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from fewpoint.io.formats.unnamed import name_columns
 from fewpoint.io.saving import as_text, atomic, from_text
 from fewpoint.io.source import Loaded, Source, cut_short, stored_columns
 from fewpoint.io.table import BLANKS, SAMPLE_LINES, Dialect, is_comment, sniff, split_rows
+
+log = logging.getLogger(__name__)
 
 _START_BYTES = 1 << 20
 _COUNT_LINE = rb"[ \t]*(\d{1,18})[ \t\r]*"
@@ -101,6 +104,10 @@ def _check_count(path: Path, dialect: Dialect, body: memoryview, held: int) -> N
         promised += sum(map(int, re.findall(rb"(?m)^" + _COUNT_LINE + rb"$", body)))
         if promised > held:
             raise cut_short(path, promised, held)
+        if promised < held:
+            log.warning(
+                "%s says that it has %d points, but has %d. All of them are read.", path.name, promised, held
+            )
 
 
 def _compact(values: np.ndarray) -> np.ndarray:

@@ -74,8 +74,8 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
         if len(cells) > len(header):
             if dialect.delimiter != BLANKS or class_at != len(header) - 1:
                 raise FewpointError(
-                    f"{name} row {number} has {len(cells)} values, but the header names {len(header)} columns. "
-                    "Check it for a stray separator or decimal commas."
+                    f"{name} row {number} has {len(cells)} values, but the header names {len(header)} "
+                    "columns. Check it for a stray separator or decimal commas."
                 )
             cells[class_at:] = [" ".join(cells[class_at:])]
         cells += [""] * (len(header) - len(cells))

@@ -1,47 +1,62 @@
 """Labels that are a field of the scan, or an array with a value for each of its points."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fewpoint.core.classes import MAX_CODE, assign_codes, checked_code
+from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.io.fields import find_field
 from fewpoint.io.labels.marks import class_keys, object_ids
-from fewpoint.io.scan import Scan
+from fewpoint.io.scan import Scan, in_turn
 
 _UNCLASSIFIED = 1
 
 
 @dataclass(frozen=True)
 class Column:
-    """A value for each point of a scan, in the scan's chunks."""
+    """A value for each point of a scan: one of its fields, or an array."""
 
-    name: str
-    read: Callable[[], Iterator[np.ndarray]]
-    field: str | None = None
+    scan: Scan
+    field: str | None
+    array: np.ndarray | None
 
     @classmethod
     def of(cls, scan: Scan, given: str | np.ndarray) -> "Column":
         if isinstance(given, str):
-            field = find_field(scan, given)
-            column = cls(
-                f"{scan.name}, field '{field}'",
-                lambda: (c.fields[field] for c in scan.chunks([field])),
-                field,
-            )
-            shape = (scan.count, *scan.head([field]).fields[field].shape[1:])
+            column = cls(scan, find_field(scan, given), None)
         else:
-            values = np.asarray(given)
-            column, shape = cls(f"The labels of {scan.name}", lambda: iter([values])), values.shape
-        if shape != (scan.count,):
+            column = cls(scan, None, np.asarray(given))
+        if column.array is not None and column.array.shape != (scan.count,):
             raise FewpointError(
-                f"{column.name}: expected one value for each of {scan.count:,} points, not shape {shape}."
+                f"{column.name} have shape {column.array.shape}. Give one value for each of its "
+                f"{scan.count:,} points."
             )
         return column
+
+    @property
+    def name(self) -> str:
+        return f"{self.scan.name}, field '{self.field}'" if self.field else f"The labels of {self.scan.name}"
+
+    def read(self) -> Iterator[tuple[np.ndarray, Cloud]]:
+        """The values for each chunk, and the chunk with its `withheld` flags if it has them."""
+        start = 0
+        for chunk in self.scan.chunks(
+            name for name in self.scan.field_names if name in (self.field, "withheld")
+        ):
+            values = (
+                chunk.fields[self.field or ""]
+                if self.array is None
+                else self.array[start : start + len(chunk)]
+            )
+            if values.ndim != 1:
+                raise FewpointError(f"{self.name} holds several values for each point. Choose another field.")
+            yield values, chunk
+            start += len(chunk)
 
 
 def labels_of_columns(
@@ -53,40 +68,44 @@ def labels_of_columns(
     """Labels from a field name or an array for each scan.
 
     NaN and negative values are never labels. Unless `unlabelled` says otherwise, neither is 0 in a field
-    that has no negative values.
+    that has no negative values. Withheld points, and points with no position, have no label.
     """
     columns = [Column.of(scan, given) for scan, given in zip(scans, classes, strict=True)]
     are_las_classes = all(
         s.is_las and c.field in ("classification", "original_class")
         for s, c in zip(scans, columns, strict=True)
     )
+    has_negatives = False
+    texts: dict[str, None] = {}
+    for _, column in zip(in_turn(scans), columns, strict=True):
+        negatives, its_texts = _survey(column)
+        has_negatives, texts = has_negatives or negatives, texts | its_texts
     skipped = set(unlabelled or ())
-    if unlabelled is None and columns[0].field and not any(map(_has_negatives, columns)):
+    if unlabelled is None and columns[0].field and not has_negatives:
         skipped = {0}
     if are_las_classes and _UNCLASSIFIED in skipped:
         skipped.add(0)  # "never classified" cannot be a label where "unclassified" is not
 
-    texts = [text for column in columns for text in _distinct_texts(column)]
-    keys = class_keys(texts, columns[0].name, np.array(texts), "value")
+    keys = class_keys(list(texts), columns[0].name, np.array(list(texts)), "value")
     codes, names = assign_codes(key for key in keys if key != "")
     code_of_text = {text: codes.get(key, -1) for text, key in zip(texts, keys, strict=True)}
 
-    counts: Counter[int] = Counter()
+    counts: Counter[float] = Counter()
     results, fields = [], {column.field for column in columns}
-    for number, (scan, column) in enumerate(zip(scans, columns, strict=True)):
+    for number, (scan, column) in enumerate(zip(in_turn(scans), columns, strict=True)):
         index, found = _labelled(column, code_of_text, skipped, counts)
         instance = None
         if instances is not None:
             ids = Column.of(scan, instances[number])
-            instance = values_at(ids.read(), index, object_ids)
+            instance = _ids_at(ids, index)
             fields.add(ids.field)
         results.append(ScanLabels(index, found, instance))
     if are_las_classes and unlabelled is None and counts[_UNCLASSIFIED] == max(counts.values()):
         raise FewpointError(
             f"{columns[0].name}: the commonest value is 1, which LAS calls unclassified. If those points are "
-            "not labelled, add --unlabelled 1. If 1 is a class of its own, such as 'other', add --unlabelled 0."
+            "not labelled, add --unlabelled 1. If 1 is a class, such as 'other', add --unlabelled 0."
         )
-    present = sorted(code for code, count in counts.items() if count and code not in skipped)
+    present = sorted(int(code) for code, count in counts.items() if count and code not in skipped)
     return Labels(
         tuple(results),
         {code: names.get(code, str(code)) for code in present},
@@ -94,48 +113,43 @@ def labels_of_columns(
     )
 
 
-def values_at(chunks: Iterator[np.ndarray], index: np.ndarray, convert: Callable = np.asarray) -> np.ndarray:
-    """The converted values of a column at ascending positions."""
+def _ids_at(column: Column, index: np.ndarray) -> np.ndarray:
+    """The object ids at ascending positions."""
     parts, start = [], 0
-    for values in chunks:
+    for values, _ in column.read():
         low, high = np.searchsorted(index, (start, start + len(values)))
-        parts.append(convert(values[index[low:high] - start]))
+        parts.append(object_ids(values[index[low:high] - start]))
         start += len(values)
     return np.concatenate(parts)
 
 
-def _has_negatives(column: Column) -> bool:
-    for values in column.read():
-        if values.dtype.kind not in "if":
-            return False
-        if (values < 0).any():
-            return True
-    return False
-
-
-def _distinct_texts(column: Column) -> list[str]:
+def _survey(column: Column) -> tuple[bool, dict[str, None]]:
+    """Whether a column of numbers has negative ones, or the distinct values of a column of text."""
     texts: dict[str, None] = {}
-    for values in column.read():
-        if values.dtype.kind in "buif":
-            break
-        texts |= dict.fromkeys(np.unique(values.astype(str)).tolist())
-    return list(texts)
+    if column.scan.is_las and column.field == "classification":
+        return False, texts
+    for values, _ in column.read():
+        if values.dtype.kind not in "buif":
+            texts |= dict.fromkeys(np.unique(values.astype(str)).tolist())
+        elif values.dtype.kind in "bu" or (values < 0).any():
+            return values.dtype.kind not in "bu", texts
+    return False, texts
 
 
 def _labelled(
-    column: Column, code_of_text: dict[str, int], skipped: set[float], counts: Counter[int]
+    column: Column, code_of_text: dict[str, int], skipped: set[float], counts: Counter[float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The indices and codes of the labelled points. Adds the count of every code to `counts`."""
     indices, codes, start = [], [], 0
-    for values in column.read():
+    for values, chunk in column.read():
         if values.dtype.kind not in "buif":
             texts, inverse = np.unique(values.astype(str), return_inverse=True)
             values = np.array([code_of_text[text] for text in texts])[inverse]
-        wanted = values >= 0
+        wanted = (values >= 0) & np.isfinite(chunk.xyz @ np.ones(3)) & (chunk.fields.get("withheld", 0) == 0)
         for value in skipped:
-            is_skipped = values == value
+            is_skipped = wanted & (values == value)
             wanted &= ~is_skipped
-            counts[int(value)] += np.count_nonzero(is_skipped)
+            counts[value] += int(is_skipped.sum())
         index = np.flatnonzero(wanted)
         found = values[index]
         if found.dtype.kind != "b" and found.dtype != np.uint8:

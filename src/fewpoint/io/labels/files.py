@@ -15,7 +15,8 @@ from fewpoint.io import formats
 from fewpoint.io.labels.clicks import read_table
 from fewpoint.io.labels.field import labels_of_columns
 from fewpoint.io.labels.marks import ClassKey, Clicks, Marks, class_keys, object_ids
-from fewpoint.io.labels.placing import OffTheScan, Placed, place
+from fewpoint.io.labels.matching import OffTheScan
+from fewpoint.io.labels.placing import Placed, place
 from fewpoint.io.labels.shapes import CLASS_COLUMNS, find_column, read_geojson
 from fewpoint.io.scan import Scan, open_scan
 
@@ -100,43 +101,39 @@ def _place_file(scans: Sequence[Scan], given_class: ClassKey | None, file: Path 
     if not len(readings[0]):
         log.warning("%s holds no labels.", name)
         return None
-    if len(readings) > 1:
-        readings = [_reading_on_scans(readings, scans)]
-    (marks,) = readings
-    if marks.classes is None:
-        raise FewpointError(
-            f"{name} gives no class: it has no 'class' column, and a number or 'Point #0' before x, y, z is "
-            f"only an index. If all of it is one class, say which, as in --labels roof={name}"
-        )
-    answered = marks.classes != ""
-    if not answered.all():
-        log.info(
-            "%s: skipped %d of %d %ss, which have no class.",
-            name,
-            (~answered).sum(),
-            len(marks),
-            marks.row_word,
-        )
-    return place(marks.select(answered), scans) if answered.any() else None
+    if len(readings) == 1 and readings[0].classes is None:
+        raise _no_class(name)
 
-
-def _reading_on_scans(readings: Sequence[Marks], scans: Sequence[Scan]) -> Marks:
-    """Of `x y z class` and `index x y z`, the one that puts the points on the scans."""
+    # Of `x y z class` and `index x y z`, take the one that puts the points on the scans.
     fitting, errors = [], []
     for marks in readings:
+        answered = np.ones(len(marks), bool) if marks.classes is None else marks.classes != ""
+        if not answered.all():
+            skipped = f"{(~answered).sum():,} of {len(marks):,} {marks.row_word}s"
+            log.info("%s: skipped %s, which have no class.", name, skipped)
+        if not answered.any():
+            return None
         try:
-            place(marks, scans)
-            fitting.append(marks)
+            fitting.append(place(marks.select(answered), scans))
         except OffTheScan as error:
             errors.append(error)
     if not fitting:
         raise errors[0]
     if len(fitting) > 1:
         raise FewpointError(
-            f"{readings[0].name} has no header, and fits the scan both as x,y,z,class and as index,x,y,z. "
+            f"{name} has no header, and fits the scan both as x,y,z,class and as index,x,y,z. "
             "Add one of those as its first line."
         )
+    if fitting[0].marks.classes is None:
+        raise _no_class(name)
     return fitting[0]
+
+
+def _no_class(name: str) -> FewpointError:
+    return FewpointError(
+        f"{name} gives no class: it has no 'class' column, and a number or 'Point #0' before x, y, z is "
+        f"only an index. If all of it is one class, say which, as in --labels roof={name}"
+    )
 
 
 def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:

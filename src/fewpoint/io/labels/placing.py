@@ -2,23 +2,21 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.frame import Frame, metric_frame, parse_crs, within_degrees
+from fewpoint.io.frame import metric_frame, within_degrees
 from fewpoint.io.labels.marks import Marks
-from fewpoint.io.labels.nearest import Nearest, nearest_within, neighbourhoods
+from fewpoint.io.labels.matching import OffTheScan, copied_points, nearby_points
+from fewpoint.io.labels.nearest import Nearest
 from fewpoint.io.labels.polygons import top_surfaces
-from fewpoint.io.scan import Scan
+from fewpoint.io.labels.projecting import in_frame
+from fewpoint.io.scan import Scan, in_turn
 
 log = logging.getLogger(__name__)
-
-_GAPS_ALLOWED = 4  # how far a click may be from the scan, in gaps between the points around it
-_CROWD_WARNED, _CROWD_REFUSED = 12, 64  # points that a rounded click could equally mean
-_POINTS_KEPT_OPEN = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +29,19 @@ class Placed:
     index: np.ndarray
 
 
-class OffTheScan(FewpointError):
-    """Some positions lie far from every point."""
+class _Best:
+    """For each row, the nearest point that any scan has offered so far."""
+
+    def __init__(self, count: int) -> None:
+        self.scan, self.index = np.full(count, -1), np.zeros(count, np.int64)
+        self.distance, self.tied = np.full(count, np.inf), np.zeros(count, bool)
+
+    def offer(self, number: int, rows: np.ndarray, found: Nearest) -> None:
+        self.tied[rows[np.isfinite(found.distance) & (found.distance == self.distance[rows])]] = True
+        better = found.distance < self.distance[rows]
+        rows = rows[better]
+        self.index[rows], self.distance[rows] = found.index[better], found.distance[better]
+        self.scan[rows], self.tied[rows] = number, False
 
 
 def place(marks: Marks, scans: Sequence[Scan]) -> Placed:
@@ -40,58 +49,42 @@ def place(marks: Marks, scans: Sequence[Scan]) -> Placed:
     marks, allowed = _scans_allowed(marks, scans)
     is_point = np.ones(len(marks), bool)
     is_point[list(marks.outlines)] = False
-    best = Nearest(np.zeros(len(marks), np.int64), np.full(len(marks), np.inf))
-    owner, tied = np.full(len(marks), -1), np.zeros(len(marks), bool)
-    gap = np.full(len(marks), np.inf)
-    parts = []
-    views = [(number, scan, metric_frame(scan)) for number, scan in enumerate(scans) if allowed[number].any()]
-
-    def offer(number: int, rows: np.ndarray, found: Nearest) -> None:
-        tied[rows[np.isfinite(found.distance) & (found.distance == best.distance[rows])]] = True
-        better = found.distance < best.distance[rows]
-        rows = rows[better]
-        best.index[rows], best.distance[rows] = found.index[better], found.distance[better]
-        owner[rows], tied[rows] = number, False
-
-    def done_with(scan: Scan) -> None:
-        if len(scans) > 1 and sum(each.count for each in scans) > _POINTS_KEPT_OPEN:
-            scan.release()
-
-    for number, scan, frame in views:
-        local = _in_frame(marks, scan, frame)
-        rows = np.flatnonzero(allowed[number] & np.isfinite(local.xyz).all(1))
-        if len(rows):
-            offer(number, rows, _as_written(local, rows, scan, frame))
+    best, covered, frames = _Best(len(marks)), [], {}
+    for number, scan in enumerate(in_turn(scans)):
+        if not allowed[number].any():
+            continue
+        frame = frames[number] = metric_frame(scan)
+        local = in_frame(marks, scan, frame)
+        if len(rows := np.flatnonzero(allowed[number] & np.isfinite(local.xyz).all(1))):
+            best.offer(number, rows, copied_points(local, rows, scan, frame))
         if outlines := [row for row in local.outlines if allowed[number][row]]:
             surfaces = top_surfaces(scan, frame, [local.outlines[row] for row in outlines])
             for row, index in zip(outlines, surfaces, strict=True):
-                parts.append((np.full(len(index), row), np.full(len(index), number), index))
-        done_with(scan)
+                covered.append((np.full(len(index), row), np.full(len(index), number), index))
 
-    loose = is_point & (owner < 0)
-    for number, scan, frame in views if loose.any() else ():
-        xyz = _in_frame(marks, scan, frame).xyz
+    # Only what was not copied from a point needs a search tree.
+    loose, gap = is_point & (best.scan < 0), np.full(len(marks), np.inf)
+    for number, scan in enumerate(in_turn(scans)):
+        if not (loose & allowed[number]).any():
+            continue
+        xyz = in_frame(marks, scan, frames[number]).xyz
+        wanted = loose & allowed[number] & np.isfinite(xyz[:, :2]).all(1)
         for axes, has_axes in ((3, np.isfinite(xyz[:, 2])), (2, np.isnan(xyz[:, 2]))):
-            rows = np.flatnonzero(loose & allowed[number] & has_axes & np.isfinite(xyz[:, :2]).all(1))
-            if len(rows):
-                found, distance = _nearby(scan, frame, xyz[rows, :axes])
+            if len(rows := np.flatnonzero(wanted & has_axes)):
+                found, distance = nearby_points(xyz[rows, :axes], scan, frames[number])
                 gap[rows] = np.minimum(gap[rows], distance)
-                offer(number, rows, found)
-        done_with(scan)
+                best.offer(number, rows, found)
 
-    _report(marks, scans, far=is_point & (owner < 0), moved=loose & np.isfinite(marks.xyz[:, 2]), gap=gap)
-    if tied.any():
+    _report(marks, scans, far=is_point & (best.scan < 0), moved=loose & np.isfinite(marks.xyz[:, 2]), gap=gap)
+    if tied := best.tied.sum():
         log.warning(
-            "%s: %d labels lie on points of several scans and went to the first. Add a 'scan' column to choose.",
-            marks.name,
-            tied.sum(),
+            "%s: %d labels fit several scans and went to the first. Add a 'scan' column.", marks.name, tied
         )
     rows = np.flatnonzero(is_point)
-    row, scan_number, index = map(
-        np.concatenate, zip((rows, owner[rows], best.index[rows]), *parts, strict=True)
-    )
-    _report_empty_outlines(marks, row, scans)
-    return Placed(marks, row, scan_number, index)
+    columns = zip((rows, best.scan[rows], best.index[rows]), *covered, strict=True)
+    placed = Placed(marks, *map(np.concatenate, columns))
+    _report_empty_outlines(marks, placed.row, scans)
+    return placed
 
 
 def _scans_allowed(marks: Marks, scans: Sequence[Scan]) -> tuple[Marks, list[np.ndarray]]:
@@ -101,20 +94,13 @@ def _scans_allowed(marks: Marks, scans: Sequence[Scan]) -> tuple[Marks, list[np.
         return marks, [np.ones(len(marks), bool)] * len(scans)
     allowed = np.tile(marks.scan == "", (len(scans), 1))
     paths = [PureWindowsPath(scan.path.absolute() if scan.path else scan.name) for scan in scans]
-    unknown = []
+    unknown: list[str] = []
     for name in named:
-        given = PureWindowsPath(name)  # takes either slash, and compares without case
-        for is_it in (
-            lambda path, given=given: PureWindowsPath(*path.parts[-len(given.parts) :]) == given,
-            lambda path, given=given: path.name.casefold() == given.name.casefold(),
-            lambda path, given=given: path.stem.casefold() in (given.name.casefold(), given.stem.casefold()),
-        ):
-            if numbers := [number for number, path in enumerate(paths) if is_it(path)]:
-                allowed[numbers] |= marks.scan == name
-                break
-        else:
+        numbers = _called(PureWindowsPath(name), paths)
+        allowed[numbers] |= marks.scan == name
+        if not numbers:
             unknown.append(name)
-    kept = allowed.any(0)
+    kept = np.asarray(allowed.any(0))
     if not kept.any():
         raise FewpointError(
             f"{marks.name} is for other scans ({_some(unknown)}) than those given "
@@ -127,98 +113,14 @@ def _scans_allowed(marks: Marks, scans: Sequence[Scan]) -> tuple[Marks, list[np.
     return marks.select(kept), list(allowed[:, kept])
 
 
-def _in_frame(marks: Marks, scan: Scan, frame: Frame) -> Marks:
-    """The marks in the frame that the scan is searched in."""
-    reproject = _reprojection(marks, scan)
-
-    def move(xyz: np.ndarray) -> np.ndarray:
-        flat = np.isnan(xyz[:, 2])
-        xyz = np.column_stack(
-            [*(reproject(xyz[:, 0], xyz[:, 1]) if reproject else xyz.T[:2]), np.nan_to_num(xyz[:, 2])]
-        )
-        xyz = frame.apply(xyz)
-        xyz[flat, 2] = np.nan
-        return xyz
-
-    outlines = {
-        row: [move(np.column_stack([ring, np.zeros(len(ring))]))[:, :2] for ring in rings]
-        for row, rings in marks.outlines.items()
-    }
-    with np.errstate(invalid="ignore"):
-        first = np.nan_to_num(marks.xyz[:1])
-        rounding = np.nan_to_num(np.abs(move(first + marks.rounding) - move(first))[0], posinf=0)
-    return replace(marks, xyz=move(marks.xyz), outlines=outlines, rounding=rounding)
-
-
-def _reprojection(marks: Marks, scan: Scan):  # type: ignore[no-untyped-def]
-    """What brings x and y to the scan's system, if they are in another. Heights are taken as the scan's."""
-    if not scan.crs or marks.crs == scan.crs or not (marks.crs or within_degrees(marks.xyz[:, :2])):
-        return None
-    from pyproj import Transformer
-    from pyproj.exceptions import ProjError
-
-    theirs, ours = parse_crs(marks.crs or "OGC:CRS84", marks.name), parse_crs(scan.crs, scan.name)
-    if not theirs or not ours or (ours.is_geographic and not marks.crs):
-        return None
-    try:
-        transform = Transformer.from_crs(theirs.to_2d(), ours.to_2d(), always_xy=True).transform
-    except ProjError:
-        return None
-    # Small numbers need not be degrees, and files mislabel their system: believe what lands nearer.
-    anchor, centre = np.nanmedian(scan.head().xyz[:, :2], 0), np.median(marks.xyz[:, :2], 0)
+def _called(given: PureWindowsPath, paths: Sequence[PureWindowsPath]) -> list[int]:
+    """The scans that a name fits best. Windows paths take either slash, and compare without case."""
+    name, stem = given.name.casefold(), given.stem.casefold()
     return (
-        transform if np.linalg.norm(transform(*centre) - anchor) < np.linalg.norm(centre - anchor) else None
+        [i for i, path in enumerate(paths) if PureWindowsPath(*path.parts[-len(given.parts) :]) == given]
+        or [i for i, path in enumerate(paths) if path.name.casefold() == name]
+        or [i for i, path in enumerate(paths) if path.stem.casefold() in (name, stem)]
     )
-
-
-def _as_written(marks: Marks, rows: np.ndarray, scan: Scan, frame: Frame) -> Nearest:
-    """The points that these rows were copied from, allowing for rounding and for float32 in a viewer."""
-    xyz = marks.xyz[rows]
-    exact = 4 * float(np.spacing(np.abs(xyz).max())) + 1e-12
-    slack = exact + 1e-6 * float(np.linalg.norm(np.subtract(*np.percentile(xyz, (90, 10), axis=0))))
-    found, crowd = nearest_within(scan, frame, xyz, float(np.linalg.norm(marks.rounding)) + slack)
-    matched = found.distance[np.isfinite(found.distance)]
-    if crowd > _CROWD_WARNED and np.median(matched) > slack:
-        message = (
-            f"{marks.name}: its coordinates are rounded to steps of {2 * marks.rounding.max():.3g}, so each "
-            f"click could mean any of about {crowd:.0f} points of {scan.name}. Save it with more decimals."
-        )
-        if crowd > _CROWD_REFUSED:
-            raise FewpointError(message)
-        log.warning("%s", message)
-    return found
-
-
-def _nearby(scan: Scan, frame: Frame, wanted: np.ndarray) -> tuple[Nearest, np.ndarray]:
-    """The points for (N, 3) or (N, 2) positions that lie on the scan between its points, and all distances.
-
-    What counts as near follows the gaps between the points there, so it suits a sweep's sparse far parts.
-    """
-    distance, index, places = neighbourhoods(scan, frame, wanted)
-    axes = wanted.shape[1]
-    gaps = np.full(distance.shape, np.inf)
-    for k in range(distance.shape[1]):
-        between = np.linalg.norm(places[..., :axes] - places[:, k : k + 1, :axes], axis=2)
-        gaps = np.where(between > 0, np.minimum(gaps, between), gaps)
-    gap = np.median(np.where(np.isfinite(gaps), gaps, 0), axis=1)
-    chosen = np.zeros(len(wanted), int)
-    if axes == 2:
-        height = np.where(np.isfinite(distance), places[..., 2], -np.inf)
-        reach = np.where(np.isfinite(distance), distance, 0).max(1)
-        chosen = (height >= (height.max(1) - reach)[:, None]).argmax(1)
-        # Seen from above, points pile up on walls and in crowns, so judge by the scan as a whole too.
-        gap = np.maximum(gap, _typical_gap(frame.apply(scan.head().xyz)))
-    near = distance[:, 0] <= _GAPS_ALLOWED * gap
-    return Nearest(index[np.arange(len(wanted)), chosen], np.where(near, distance[:, 0], np.inf)), distance[
-        :, 0
-    ]
-
-
-def _typical_gap(xyz: np.ndarray) -> float:
-    xyz = xyz[np.isfinite(xyz).all(1)]
-    distances = (np.linalg.norm(xyz - point, axis=1) for point in xyz[:: 1 + len(xyz) // 31])
-    gaps = [each[each > 0].min() for each in distances if each.any()]
-    return float(np.median(gaps)) if gaps else 0.0
 
 
 def _report(

@@ -130,7 +130,7 @@ def _grid(source: Source) -> tuple[np.ndarray, np.ndarray]:
 
 def _has_decimals(values: np.ndarray, decimals: int) -> bool:
     return bool(
-        (np.abs(np.round(values, decimals) - values) <= 4 * np.spacing(np.abs(values).max(initial=0))).all()
+        (np.abs(np.round(values, decimals) - values) <= 2 * np.spacing(np.abs(values).max(initial=0))).all()
     )
 
 

@@ -27,7 +27,7 @@ def declared_crs(records: Sequence[laspy.VLR]) -> str | None:
             crs = _from_keys(
                 {key.id: key.value_offset for key in record.geo_keys if not key.tiff_tag_location}
             )
-            return crs and as_wkt(crs)
+            return as_wkt(crs) if crs else None
     return None
 
 
