@@ -1,7 +1,8 @@
 """What a user may choose about training. Everything else is derived from the data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from fewpoint.core.errors import FewpointError
 
@@ -53,6 +54,8 @@ class Settings:
         fields: The scan's fields to use as features; None picks those that describe the surface.
         objects: The classes, by code or name, to split into objects; None splits those whose labels have ids.
         backbone: None picks "mixing" to learn objects and "moments" otherwise.
+        width: The width of one of the papers' backbones; None picks it.
+        blocks: The depth of each of its stages; None picks them.
         epochs: None picks a length that suits the labels.
         lads: Whether to sample with AADNet's label-aware downsampling.
         mde_at: Whether to train with AADNet's MDE-AT loss instead of plain cross-entropy.
@@ -64,6 +67,8 @@ class Settings:
     fields: tuple[str, ...] | None = None
     objects: tuple[int | str, ...] | None = None
     backbone: BackboneName | None = None
+    width: int | None = None
+    blocks: tuple[int, ...] | None = None
     epochs: int | None = None
     lads: bool = True
     mde_at: bool = True
@@ -76,3 +81,17 @@ class Settings:
         )
         require(self.seed >= 0, "seed", self.seed, "0 or more")
         require(self.epochs is None or self.epochs >= 1, "epochs", self.epochs, "1 or more")
+        if self.backbone in (None, "moments", "mixing") and (self.width or self.blocks):
+            raise FewpointError("width and blocks size the papers' backbones. Choose one, such as pointnext.")
+        for name in ("fields", "objects", "blocks"):  # a lone name or number stands for a list of one
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, (value,) if isinstance(value, str | int) else tuple(value))
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """Settings from keyword arguments, of which a misspelt one is an error."""
+        if unknown := options.keys() - cls.__dataclass_fields__:
+            raise FewpointError(
+                f"There is no setting '{min(unknown)}'. The settings are: {', '.join(cls.__dataclass_fields__)}."
+            )
+        return cls(**options)

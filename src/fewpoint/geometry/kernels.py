@@ -22,7 +22,7 @@ _FAST_MATH = {
     "nsz",
     "afn",
 }  # not "nnan" or "ninf": infinities keep their meaning
-_inside_pool: ContextVar[bool] = ContextVar("inside_pool", default=False)
+_allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -31,13 +31,15 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def thread_count() -> int:
-    """The threads that the caller may use: all cores, or ``NUMBA_NUM_THREADS``; 1 inside `thread_map`."""
-    return 1 if _inside_pool.get() else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    """The threads that the caller may use: all cores or ``NUMBA_NUM_THREADS``, or its share of a pool's."""
+    return _allowance.get() or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def thread_pool(threads: int) -> ThreadPoolExecutor:
-    """A pool whose jobs start no threads of their own."""
-    return ThreadPoolExecutor(threads, initializer=_inside_pool.set, initargs=(True,))
+    """A pool whose threads share the caller's allowance, so that nested work does not crowd the cores."""
+    return ThreadPoolExecutor(
+        threads, initializer=_allowance.set, initargs=(max(1, thread_count() // threads),)
+    )
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -1,8 +1,14 @@
 """What the backbones learn from and answer with: pieces of scans, in the model's frame."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from fewpoint.pipeline.estimate import Estimate
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,12 +20,22 @@ class Scene:
         channels: (N, C) float32, normalised as the plan says. C may be 0.
         target: (N,) int64 class numbers from 0, with -1 for unlabelled.
         instance: (N,) int64 object ids, with 0 for no object or unlabelled; None without object labels.
+        core: (N,) bool, the points whose context is whole; None if all are.
     """
 
     xyz: np.ndarray
     channels: np.ndarray
     target: np.ndarray
     instance: np.ndarray | None = None
+    core: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A trained network and, if some labels were held out to test it, how it did on them."""
+
+    network: "nn.Module"
+    estimate: Estimate | None = None
 
 
 @dataclass(frozen=True, eq=False)

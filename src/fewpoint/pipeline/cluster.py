@@ -1,0 +1,95 @@
+"""Predicting tiles on a Dask cluster. Points travel with each task, so workers need no shared disk."""
+
+import copy
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+
+from torch import nn
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.settings import require
+from fewpoint.geometry.kernels import thread_count, thread_pool
+from fewpoint.pipeline.devices import pick_device
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.scene import Tile
+from fewpoint.pipeline.threads import torch_threads
+from fewpoint.pipeline.tile import Verdict, predict_tile
+from fewpoint.pipeline.workers import Workers, working
+
+WAIT_SECONDS = 30
+_MOST_IN_FLIGHT = 32
+
+
+@contextmanager
+def cluster_workers(
+    plan: Plan, network: nn.Module, device: str, *, processes: int | None, scheduler: str | None
+) -> Iterator[Workers]:
+    """Start `processes` workers on this machine, or use those of a running `scheduler`."""
+    if processes is not None and scheduler is not None:
+        raise FewpointError("Give either --workers or --scheduler, not both.")
+    require(processes is None or processes >= 1, "workers", processes, "1 or more")
+    try:
+        import distributed
+    except ImportError as error:
+        raise FewpointError('Workers need Dask. Install it with: pip install "fewpoint[cluster]"') from error
+
+    with ExitStack() as stack:
+        address = scheduler or stack.enter_context(
+            distributed.LocalCluster(
+                n_workers=processes,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                memory_limit=None,
+                silence_logs=logging.CRITICAL,
+            )
+        )
+        try:
+            client = stack.enter_context(
+                distributed.Client(address, timeout=WAIT_SECONDS, set_as_default=False)
+            )
+            client.wait_for_workers(processes or 1, WAIT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise FewpointError(
+                f"No workers answer at {scheduler or 'this machine'}: {error}. "
+                "Start them with 'dask scheduler' and 'dask worker ADDRESS'."
+            ) from error
+        ours = version("fewpoint")
+        for worker, theirs in client.run(version, "fewpoint", on_error="return").items():
+            if theirs != ours:
+                raise FewpointError(
+                    f"The worker at {worker} does not have fewpoint {ours}. Install it there."
+                )
+        portable, threads = (
+            copy.deepcopy(network).cpu(),
+            max(1, thread_count() // processes) if processes else None,
+        )
+
+        def predict(tile: Tile) -> Verdict:
+            # The tile is part of the task, not scattered data, so a killed worker's task can run again.
+            future = client.submit(_Task(plan, portable, device, threads, tile), pure=False)
+            try:
+                return future.result()
+            except (distributed.KilledWorker, distributed.CancelledError) as error:
+                raise FewpointError(
+                    f"The cluster lost a tile ({error}). Check the workers' memory and logs, and run again."
+                ) from error
+
+        slots = min(sum(client.nthreads().values()) + 1, _MOST_IN_FLIGHT)
+        with working(predict, slots) as workers:
+            try:
+                yield workers
+            finally:
+                client.close()  # ends the waits of tiles in flight
+
+
+class _Task:
+    def __init__(self, plan: Plan, network: nn.Module, device: str, threads: int | None, tile: Tile) -> None:
+        self.plan, self.network, self.device, self.threads, self.tile = plan, network, device, threads, tile
+
+    def __call__(self) -> Verdict:
+        network, threads = self.network.to(pick_device(self.device)), self.threads or 1
+        with torch_threads(threads), thread_pool(max(1, thread_count() // threads)) as pool:
+            return pool.submit(predict_tile, self.plan, network, self.tile).result()

@@ -1,0 +1,39 @@
+"""Running the default network over a tile."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from fewpoint.geometry.features import Pyramid, reach
+from fewpoint.geometry.grid import View
+from fewpoint.geometry.kernels import thread_map
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.scene import Answer, Tile
+from fewpoint.pipeline.threads import torch_threads
+
+_CPU_ROWS, _GPU_ROWS = 2048, 131_072  # the first stay in a core's cache
+
+
+def halo(plan: Plan) -> float:
+    return reach(plan.voxel, plan.levels, aligned=True)
+
+
+def probabilities(network: nn.Module, rows: np.ndarray) -> np.ndarray:
+    """(M, classes) float32 for (M, F) rows."""
+    with torch.inference_mode():
+        logits = network(torch.from_numpy(rows).to(next(network.parameters()).device, torch.float32)).logits
+        return logits.T.softmax(0).T.cpu().numpy()  # along a short last axis, softmax does not vectorise
+
+
+def infer(network: nn.Module, plan: Plan, tile: Tile) -> Answer:
+    pyramid = Pyramid(tile.xyz, tile.channels, tile.asked, plan.voxel, plan.levels, View())
+    size = _CPU_ROWS if next(network.parameters()).is_cpu else _GPU_ROWS
+    out = np.empty((len(tile.asked), len(plan.classes)), np.float32)
+
+    def fill(start: int) -> None:
+        part = slice(start, start + size)
+        out[part] = probabilities(network, pyramid.rows(part))
+
+    with torch_threads(1):
+        thread_map(fill, range(0, len(out), size))
+    return Answer(out)

@@ -1,0 +1,82 @@
+"""Feature rows at the labels, in several views: all that the default network trains on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fewpoint.core import progress
+from fewpoint.core.settings import Settings
+from fewpoint.geometry.features import describe
+from fewpoint.geometry.grid import View
+from fewpoint.geometry.kernels import thread_map
+from fewpoint.methods.lads import LabelAwareSampler
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.scene import Scene
+
+VIEWS = 8
+UNLABELLED = 6000
+MOST_LABELS = 24_000  # rows in each view
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Labelled and unlabelled points, each seen in V views.
+
+    Attributes:
+        labelled: (V, M, F) float32. Where labels are many, each view holds other points.
+        target: (V, M) int64 class numbers.
+        xyz: (V, M, 3) positions.
+        unlabelled: (V, U, F) float32, of points drawn evenly from the scans: the same points in every view.
+        weight: (V, M) how many labels each row stands for; None for one each.
+    """
+
+    labelled: np.ndarray
+    target: np.ndarray
+    xyz: np.ndarray
+    unlabelled: np.ndarray
+    weight: np.ndarray | None = None
+
+
+def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows:
+    parts = []
+    for number, scene in enumerate(scenes):
+        rng = np.random.default_rng([settings.seed, number])
+        labels, weights = _draw_labels(scene, plan, settings, MOST_LABELS // len(scenes) + 1, rng)
+        core = np.arange(len(scene.xyz)) if scene.core is None else np.flatnonzero(scene.core)
+        sample = core[rng.integers(len(core), size=UNLABELLED // len(scenes) + 1)]
+        jobs = [(np.r_[picks, sample], View.random(rng)) for picks in labels]
+        rows, count = np.stack(thread_map(partial(_describe, scene, plan), jobs)), labels.shape[1]
+        parts.append((rows[:, :count], scene.target[labels], scene.xyz[labels], rows[:, count:], weights))
+        progress.report("Describing", number + 1, len(scenes))
+    return Rows(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
+
+
+def _describe(scene: Scene, plan: Plan, job: tuple[np.ndarray, View]) -> np.ndarray:
+    return describe(scene.xyz, scene.channels, job[0], plan.voxel, plan.levels, job[1])
+
+
+def _draw_labels(
+    scene: Scene, plan: Plan, settings: Settings, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """(VIEWS, M) labelled points, and how many labels each stands for.
+
+    LaDS keeps one label to a voxel, so that a painted patch does not drown single clicks. Of more than `most`,
+    rare classes are the likelier to be kept.
+    """
+    labelled = np.flatnonzero(scene.target >= 0)
+    draws = [labelled] * VIEWS
+    if settings.lads:
+        sampler = LabelAwareSampler(scene.xyz[labelled], np.ones(len(labelled), bool), plan.voxel)
+        draws = [labelled[sampler.draw(rng=rng)] for _ in range(VIEWS)]
+    if len(draws[0]) <= most:
+        return np.stack(draws), np.ones((VIEWS, len(draws[0])))
+    kept, weights = [], []
+    for draw in draws:
+        target = scene.target[draw]
+        counts = np.bincount(target)
+        picks = np.argpartition(rng.standard_exponential(len(draw)) * counts[target] ** 0.75, most)[:most]
+        kept.append(draw[picks])
+        weights.append(counts[target[picks]] / np.bincount(target[picks])[target[picks]])
+    return np.stack(kept), np.stack(weights)

@@ -1,0 +1,67 @@
+"""Opening scans for a model that was trained on others, and checking that they suit it."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.io import Scan, find_field
+from fewpoint.pipeline.fields import FieldSummary
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.results import Rules
+from fewpoint.pipeline.spacing import spacing_of
+from fewpoint.pipeline.store import PointStore
+from fewpoint.pipeline.survey import check_survey
+from fewpoint.pipeline.world import World
+
+log = logging.getLogger(__name__)
+
+_SPACING_RATIO = 3
+
+
+def open_world(
+    plan: Plan,
+    scans: Sequence[Scan],
+    rules: Rules | None = None,
+    on_error: Callable[[Scan, FewpointError], None] | None = None,
+) -> World:
+    """Read one scan, or the tiles of one survey. With `on_error`, a scan that cannot be used is left out."""
+    rules, usable = rules or Rules(), []
+    for scan in scans:
+        try:
+            rules.check(scan)
+            _refuse_lacking(plan, scan, [each.name for each in plan.channels if not _has(scan, each.name)])
+            usable.append(scan)
+        except FewpointError as error:
+            if on_error is None:
+                raise
+            on_error(scan, error)
+
+    def vet(scan: Scan, summary: FieldSummary) -> None:
+        _refuse_lacking(plan, scan, list(filter(summary.is_blank, names)))
+
+    names = [channel.name for channel in plan.channels]
+    store = PointStore(usable, names, keep_classes=bool(rules.keep), vet=vet, on_error=on_error)
+    check_survey(store)
+    world, spacing = World(store, plan), spacing_of(store, seeds=32)
+    if spacing and not 1 / _SPACING_RATIO < spacing * world.scale / plan.spacing < _SPACING_RATIO:
+        log.warning(
+            f"The points of {store.name} are {spacing * world.scale:.3g} apart, but the model was trained on a "
+            f"spacing of {plan.spacing:.3g}, so its result may be poor. Check the units, or train on a scan like it."
+        )
+    return world
+
+
+def _has(scan: Scan, name: str) -> bool:
+    try:
+        return bool(find_field(scan, name))
+    except FewpointError:
+        return False
+
+
+def _refuse_lacking(plan: Plan, scan: Scan, lacking: Sequence[str]) -> None:
+    if lacking:
+        others = ",".join(channel.name for channel in plan.channels if channel.name not in lacking)
+        raise FewpointError(
+            f"{scan.name} has no values for {', '.join(lacking)}, which the model was trained with. "
+            f"Train again with --fields {others or 'none'}"
+        )

@@ -1,0 +1,70 @@
+"""Measuring the training scans, to make the plan."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from fewpoint.core.classes import resolve_class
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.labels import Labels
+from fewpoint.core.settings import Settings
+from fewpoint.io import Scan, feature_fields
+from fewpoint.pipeline.fields import choose_channels
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.spacing import neighbour_distances
+from fewpoint.pipeline.store import PointStore
+from fewpoint.pipeline.world import unit_scale
+
+log = logging.getLogger(__name__)
+
+LEVELS = 7
+_SEEDS = 256
+
+
+def shared_fields(scans: Sequence[Scan], settings: Settings, exclude: Sequence[str] = ()) -> list[str]:
+    """The fields that may become channels: those chosen, or the default ones that every scan has."""
+    each = [feature_fields(scan, settings.fields, exclude) for scan in scans]
+    shared = [name for name in each[0] if all(name in names for names in each)]
+    if others := sorted({name for names in each for name in names} - set(shared)):
+        log.info("Not used, since some scans lack them: %s.", ", ".join(others))
+    return shared
+
+
+def make_plan(stores: Sequence[PointStore], labels: Labels | None, settings: Settings) -> Plan:
+    """The plan for these scans, still without the backbone's own sizes. With no labels it has no classes."""
+    unit = next((store.metres_per_unit for store in stores if store.metres_per_unit), None)
+    seeds = max(16, _SEEDS // len(stores))
+    distances = np.concatenate([neighbour_distances(s, seeds) * unit_scale(s, unit) for s in stores])
+    if not len(distances):
+        raise FewpointError(
+            f"{stores[0].name} has no two usable points in different places, so there is nothing to learn "
+            "from. Check how it was exported."
+        )
+    spacing = float(np.median(distances))
+    objects = _object_classes(labels, settings) if labels else ()
+    learns = bool(labels and objects and labels.has_objects and settings.backbone != "moments")
+    return Plan(
+        classes=labels.names if labels else {},
+        spacing=spacing,
+        voxel=spacing,
+        levels=LEVELS,
+        channels=choose_channels(stores[0].fields, [each for store in stores for each in store.summaries]),
+        metres_per_unit=unit,
+        backbone=settings.backbone or ("mixing" if learns else "moments"),
+        object_classes=objects,
+        learns_objects=learns,
+    )
+
+
+def _object_classes(labels: Labels, settings: Settings) -> tuple[int, ...]:
+    if settings.objects is None:
+        with_ids = (scan.classes[scan.instance > 0] for scan in labels.scans if scan.instance is not None)
+        return tuple(sorted({code for classes in with_ids for code in np.unique(classes).tolist()}))
+    codes = {resolve_class(each, labels.names) for each in settings.objects}
+    if unknown := codes - labels.names.keys():
+        raise FewpointError(
+            f"Class {min(unknown)} cannot be split into objects, since no label has it. "
+            f"The classes are: {', '.join(labels.names.values())}."
+        )
+    return tuple(sorted(codes))

@@ -1,0 +1,40 @@
+"""Receipts, which tell whether a result in a folder was made from this model, these options and this input."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from fewpoint.io import atomic, formats
+
+FOLDER = ".fewpoint"
+
+
+def digest(*parts: bytes | str, files: Iterable[Path] = ()) -> str:
+    """A hash of these values and of the contents of these files. A missing file counts as empty."""
+    hashes = [hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts]
+    for path in files:
+        with suppress(OSError), path.open("rb") as file:
+            hashes.append(hashlib.file_digest(file, "sha256").digest())
+    return hashlib.sha256(b"".join(hashes)).hexdigest()
+
+
+def is_finished(output: Path, work: str) -> bool:
+    """Whether `output` is still the file that was written for the work with this digest."""
+    try:
+        return _receipt(output).read_bytes() == _proof(output, work)
+    except OSError:
+        return False
+
+
+def record(output: Path, work: str) -> None:
+    with atomic(_receipt(output)) as temporary:
+        temporary.write_bytes(_proof(output, work))
+
+
+def _receipt(output: Path) -> Path:
+    return output.parent / FOLDER / digest(repr(output.name))[:32]
+
+
+def _proof(output: Path, work: str) -> bytes:
+    return digest(work, files=formats.files_written(output)).encode()

@@ -1,0 +1,139 @@
+"""From scans and labels to a model: read, plan, fit."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fewpoint.core.cloud import Prediction
+from fewpoint.core.labels import Labels
+from fewpoint.core.settings import Settings
+from fewpoint.io import LabelsLike, Scan, ScanLike, check_output, open_scan, open_scans, read_labels
+from fewpoint.pipeline.devices import pick_device
+from fewpoint.pipeline.families import family_of
+from fewpoint.pipeline.model import Model
+from fewpoint.pipeline.planning import make_plan, shared_fields
+from fewpoint.pipeline.predict import predict_world
+from fewpoint.pipeline.results import Result, Rules
+from fewpoint.pipeline.scenes import Scenes, known_in
+from fewpoint.pipeline.store import PointStore
+from fewpoint.pipeline.survey import check_survey
+from fewpoint.pipeline.world import World
+
+
+class Segmentation(NamedTuple):
+    model: Model
+    prediction: Prediction
+
+
+class Training:
+    """Labelled scans, read and measured: `plan` is ready, and `fit` trains.
+
+    Args:
+        tiles: Whether the scans are parts of one survey. Otherwise each is a world of its own.
+        keep_classes: Whether `predict` may be asked to keep classes.
+    """
+
+    def __init__(
+        self,
+        scans: Sequence[Scan],
+        labels: Labels,
+        settings: Settings,
+        *,
+        tiles: bool = False,
+        keep_classes: bool = False,
+    ) -> None:
+        pick_device(settings.device)
+        names = shared_fields(scans, settings, labels.source_fields)
+        groups = [scans] if tiles else [[scan] for scan in scans]
+        stores = [PointStore(group, names, keep_classes=keep_classes) for group in groups]
+        check_survey(stores[0])
+        plan = make_plan(stores, labels, settings)
+        worlds = [World(store, plan) for store in stores]
+        self._settings, self._stores, self._known = settings, stores, known_in(worlds, labels)
+        self._scenes, self._family = Scenes(worlds, self._known), family_of(plan.backbone)
+        self.plan = replace(plan, sizes=self._family.sizes(self._scenes, plan, settings))
+
+    def fit(self) -> Model:
+        trained = self._family.train(self._scenes, self.plan, self._settings)
+        clicks = dict(zip(self.plan.classes, self._scenes.clicks.tolist(), strict=True))
+        return Model(self.plan, trained.network.eval(), clicks, trained.estimate)
+
+    def predict(self, model: Model, rules: Rules) -> Result:
+        """The result for the first scan, without reading it again. Labelled points keep their labels."""
+        return predict_world(model.network, World(self._stores[0], model.plan), rules, known=self._known[0])[
+            0
+        ]
+
+
+def train(
+    scans: ScanLike | Iterable[ScanLike],
+    labels: LabelsLike | None = None,
+    *,
+    label_field: str | None = None,
+    instance_field: str | np.ndarray | Sequence[np.ndarray] | None = None,
+    unlabelled: float | Collection[float] | None = None,
+    tiles: bool = False,
+    **settings: Any,
+) -> Model:
+    """Learn a model from one scan or many.
+
+    Args:
+        scans: Files, folders, `Cloud`s or (N, 3) arrays.
+        labels: A clicks file, `CLASS=FILE`, `Clicks`, a list of those, or a mapping from class to files. Or a
+            class for every point, negative where there is none: an (N,) array for each scan.
+        label_field: The scans' own field that holds the classes, in place of `labels`.
+        instance_field: With a class for every point, the field or the arrays that hold object ids.
+        unlabelled: With a class for every point, the value or values that mean "no label".
+        tiles: Whether the scans are parts of one survey, and give each other context.
+        settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
+    """
+    chosen, opened = Settings.of(settings), open_scans(scans)
+    found = read_labels(
+        opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
+    )
+    return Training(opened, found, chosen, tiles=tiles).fit()
+
+
+def segment(
+    scan: ScanLike,
+    labels: LabelsLike | None = None,
+    output: str | os.PathLike | None = None,
+    *,
+    label_field: str | None = None,
+    instance_field: str | np.ndarray | None = None,
+    unlabelled: float | Collection[float] | None = None,
+    keep_classes: Collection[int | str] = (),
+    min_confidence: float = 0.0,
+    **settings: Any,
+) -> Segmentation:
+    """Train on a scan and predict it. The arguments are those of `train` and `Model.predict`."""
+    chosen, opened = Settings.of(settings), open_scan(scan)
+    if output is not None:
+        check_output(output, _label_files(labels), opened)
+    found = read_labels(
+        opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
+    )
+    rules = Rules.of(found.names, keep_classes, min_confidence)
+    rules.check(opened)
+    training = Training([opened], found, chosen, keep_classes=bool(rules.keep))
+    model = training.fit()
+    result = training.predict(model, rules)
+    if output is not None:
+        result.write(output)
+    return Segmentation(model, result.prediction())
+
+
+def _label_files(labels: object) -> list[object]:
+    if isinstance(labels, dict):
+        labels = list(labels.values())
+    if isinstance(labels, list | tuple):
+        return [
+            file
+            for each in labels
+            if isinstance(each, str | os.PathLike | list | tuple)
+            for file in _label_files(each)
+        ]
+    return [labels]

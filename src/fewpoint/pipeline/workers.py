@@ -1,0 +1,61 @@
+"""Where tiles are predicted: on this process's threads, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from torch import nn
+
+from fewpoint.geometry.kernels import thread_count, thread_pool
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.scene import Tile
+from fewpoint.pipeline.threads import torch_threads
+from fewpoint.pipeline.tile import Verdict, predict_tile
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_TILES = 4
+"""Tiles in memory at once in one process. More cores than this share the work inside each tile."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`slots` jobs run at a time, over all the scans that share these workers, and each calls `predict`."""
+
+    predict: Callable[[Tile], Verdict]
+    slots: int
+    _pool: ThreadPoolExecutor
+
+    def each(self, job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """The results of `job`, as they come."""
+        futures = {self._pool.submit(job, item) for item in items}
+        try:
+            for future in as_completed(futures):
+                futures.remove(future)
+                yield future.result()
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+@contextmanager
+def working(predict: Callable[[Tile], Verdict], slots: int) -> Iterator[Workers]:
+    with torch_threads(max(1, thread_count() // slots)):
+        pool = thread_pool(slots)
+        try:
+            yield Workers(predict, slots, pool)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def local_workers(plan: Plan, network: nn.Module, jobs: int) -> Iterator[Workers]:
+    """Threads for about this many tiles. With a GPU, one's features are made while another's network runs."""
+    with working(
+        partial(predict_tile, plan, network), max(1, min(jobs, thread_count(), MOST_TILES))
+    ) as workers:
+        yield workers

@@ -1,0 +1,102 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.settings import SelfPrediction, Settings
+
+_LABELS, _RESULT, _OBJECTS, _TRAINING = "Labels", "Result", "Objects", "Training"
+
+
+def _option(help: str, panel: str | None = None, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+def extra_output(help: str) -> Any:
+    return _option(help, _RESULT, metavar="FILE")
+
+
+Scans = Annotated[list[Path], typer.Argument(help="Scans, or folders of them.", show_default=False)]
+Tiles = Annotated[bool, _option("The scans are parts of one survey, and share context.", None, "--tiles")]
+Device = Annotated[str, _option("auto, cpu, or a GPU such as cuda:0.")]
+
+LabelFiles = Annotated[
+    list[str] | None,
+    _option("Clicks, shapes or a cut-out cloud. Repeatable.", _LABELS, "--labels", metavar="[CLASS=]FILE"),
+]
+LabelField = Annotated[str | None, _option("The scan's own field of classes.", _LABELS, metavar="NAME")]
+InstanceField = Annotated[str | None, _option("The scan's own field of object ids.", _LABELS, metavar="NAME")]
+Unlabelled = Annotated[
+    list[float] | None, _option("The field's value for no label. Repeatable.", _LABELS, metavar="VALUE")
+]
+
+KeepClasses = Annotated[
+    str | None, _option("Leave points that have these classes as they are.", _RESULT, metavar="2,7")
+]
+MinConfidence = Annotated[
+    float, _option("Leave points that are less sure than this unclassified.", _RESULT, metavar="0..1")
+]
+
+Objects = Annotated[str | None, _option("The classes to split into objects.", _OBJECTS, metavar="CLASS,...")]
+SelfPredictions = Annotated[
+    list[str] | None,
+    _option(
+        "joint, instance, semantic or none; or weight=, groups=, alpha=, both_directions= or balanced=. "
+        "Repeatable.",
+        _OBJECTS,
+        "--self-prediction",
+        metavar="SETTING",
+    ),
+]
+
+Fields = Annotated[
+    str | None,
+    _option("The fields to learn from, or none. Default: colour, intensity and returns.", _TRAINING),
+]
+Seed = Annotated[int, _option("The same seed gives the same result.", _TRAINING)]
+Backbone = Annotated[
+    str | None,
+    _option("moments, mixing, pointnet, pointnet++, dgcnn or pointnext.", _TRAINING, metavar="NAME"),
+]
+Width = Annotated[int | None, _option("The width of one of the papers' backbones.", _TRAINING)]
+Blocks = Annotated[str | None, _option("The depth of each of its stages.", _TRAINING, metavar="1,3,5,3,3")]
+Epochs = Annotated[int | None, _option("How long to train.", _TRAINING)]
+Lads = Annotated[bool, _option("Label-aware downsampling, which is on by default.", _TRAINING)]
+MdeAt = Annotated[bool, _option("The MDE-AT loss, which is on by default.", _TRAINING)]
+
+
+def listed(text: str | None) -> tuple[str, ...] | None:
+    """The items of `a, b`; none for `none`; None if the option was not given."""
+    if text is None:
+        return None
+    return () if text.strip().lower() == "none" else tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def settings_of(options: dict[str, Any]) -> Settings:
+    """The settings among a command's options, as they were typed."""
+    chosen = {name: value for name, value in options.items() if name in Settings.__dataclass_fields__}
+    chosen |= {name: listed(chosen[name]) for name in ("fields", "objects", "blocks")}
+    if chosen["blocks"]:
+        if not all(map(str.isdecimal, chosen["blocks"])):
+            raise FewpointError(f"--blocks is '{options['blocks']}', but must be numbers such as 1,3,5,3,3.")
+        chosen["blocks"] = tuple(map(int, chosen["blocks"]))
+    return Settings(**chosen | {"self_prediction": _self_prediction(options["self_prediction"] or [])})
+
+
+def _self_prediction(given: list[str]) -> SelfPrediction:
+    chosen: dict[str, Any] = {}
+    for item in given:
+        name, _, text = item.rpartition("=")
+        name = name.replace("-", "_") or "variant"
+        try:
+            kind = type(getattr(SelfPrediction(), name))
+            chosen[name] = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise FewpointError(
+                f"--self-prediction {item} is not understood. Give a variant, or one of weight=0.8, groups=8, "
+                "alpha=0.99, both_directions=true and balanced=true."
+            ) from None
+    return SelfPrediction(**chosen)

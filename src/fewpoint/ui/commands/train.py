@@ -1,0 +1,55 @@
+"""``fewpoint train``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewpoint.ui.commands import options as o
+
+
+def train(
+    context: typer.Context,
+    scans: o.Scans,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file.", show_default=False)],
+    labels: o.LabelFiles = None,
+    label_field: o.LabelField = None,
+    instance_field: o.InstanceField = None,
+    unlabelled: o.Unlabelled = None,
+    tiles: o.Tiles = False,
+    objects: o.Objects = None,
+    self_prediction: o.SelfPredictions = None,
+    fields: o.Fields = None,
+    seed: o.Seed = 0,
+    backbone: o.Backbone = None,
+    width: o.Width = None,
+    blocks: o.Blocks = None,
+    epochs: o.Epochs = None,
+    lads: o.Lads = True,
+    mde_at: o.MdeAt = True,
+    device: o.Device = "auto",
+) -> None:
+    """Learn a model from the labels of one scan or many."""
+    from fewpoint.io import check_output, open_scans, read_labels
+    from fewpoint.ui import console
+
+    settings = o.settings_of(context.params)
+    with console.showing_progress():
+        opened = open_scans(scans)
+        check_output(output, [*opened, *(labels or ())])
+        found = read_labels(
+            opened,
+            labels,
+            label_field=label_field,
+            instance_field=instance_field,
+            unlabelled=unlabelled or None,
+        )
+        from fewpoint.pipeline.train import Training
+
+        training = Training(opened, found, settings, tiles=tiles)
+        console.print_plan(training.plan)
+        model = training.fit()
+        model.save(output)
+    console.print_classes(model.plan.classes, model.clicks)
+    console.print_estimate(model.estimate)
+    console.say(f"Wrote {output}")
