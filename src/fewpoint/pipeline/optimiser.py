@@ -19,12 +19,11 @@ from fewpoint.core.settings import require
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schedule:
+class Optimisation:
     """How long and how fast to train.
 
     Attributes:
         epochs: The number of epochs.
-        steps_per_epoch: The number of batches in each.
         lr: The highest learning rate.
         weight_decay: Decoupled with AdamW, and an L2 penalty otherwise.
         optimiser: "adamw", "adam", or "sgd" with momentum 0.9.
@@ -37,7 +36,6 @@ class Schedule:
     """
 
     epochs: int
-    steps_per_epoch: int
     lr: float
     weight_decay: float = 0.0
     optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
@@ -49,13 +47,24 @@ class Schedule:
     clip: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "steps_per_epoch", "lr", "factor"):
+        for name in ("epochs", "lr", "factor"):
             require(getattr(self, name) > 0, name, getattr(self, name), "above 0")
         for name in ("weight_decay", "final_lr", "warmup"):
             require(getattr(self, name) >= 0, name, getattr(self, name), "0 or more")
         require(self.clip is None or self.clip > 0, "clip", self.clip, "above 0")
         shares = all(0 <= share <= 1 for share in self.milestones)
         require(shares, "milestones", self.milestones, "shares of the run, from 0 to 1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule(Optimisation):
+    """An `Optimisation` with the number of batches in an epoch, which follows from the data."""
+
+    steps_per_epoch: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.steps_per_epoch > 0, "steps_per_epoch", self.steps_per_epoch, "above 0")
 
     @property
     def steps(self) -> int:

@@ -1,0 +1,140 @@
+"""The five functions of a backbone family, with a `CropMethod` derived from the plan."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import torch
+
+from fewpoint.core.settings import Settings
+from fewpoint.geometry.neighbours import PointTree
+from fewpoint.geometry.voxels import group_by_voxel
+from fewpoint.methods.lads import LabelAwareSampler
+from fewpoint.networks.heads import Network
+from fewpoint.networks.points import Architecture
+from fewpoint.pipeline.families.crops.inference import answer
+from fewpoint.pipeline.families.crops.learning import learn
+from fewpoint.pipeline.families.crops.method import Augmentation, CropMethod, Input, Sampling
+from fewpoint.pipeline.objects.extent import typical_extent
+from fewpoint.pipeline.objects.masks import Masks, object_classes
+from fewpoint.pipeline.optimiser import Optimisation
+from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.scene import Answer, Scene, Tile, Trained
+
+_FINEST, _COARSEST = 1.25, 5  # voxels, in point spacings
+_VOXELS_PER_RADIUS = 4  # of a typical object, so that a crop holds several
+_BALL = 2.5  # in voxels, as in PointNeXt
+_EPOCHS, _CROPS_PER_EPOCH = 40, 32
+_POINTS_KEPT = 16_000_000
+_FRAGMENT = 30  # voxels
+
+
+def sizes(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> dict[str, float]:
+    chosen = {"crop_voxel": _FINEST * plan.spacing, "crop_points": 2048 if plan.backbone == "dgcnn" else 4096}
+    if plan.learns_objects:
+        chosen["object_radius"] = typical_extent(scenes, plan.spacing).radius
+        voxel = min(chosen["object_radius"] / _VOXELS_PER_RADIUS, _COARSEST * plan.spacing)
+        chosen["crop_voxel"] = max(chosen["crop_voxel"], voxel)
+    rng, radii = np.random.default_rng(0), []
+    for number in range(0, len(scenes), len(scenes) // 4 + 1):
+        xyz = scenes[number].xyz
+        sampler = LabelAwareSampler(xyz, np.zeros(len(xyz), bool), chosen["crop_voxel"])
+        for crop in (xyz[sampler.draw(int(chosen["crop_points"]), rng)] for _ in range(8)):
+            radii.append(np.quantile(np.linalg.norm(crop - np.median(crop, axis=0), axis=1), 0.95))
+    chosen["crop_radius"] = max(float(np.median(radii)), chosen["crop_voxel"])
+    if settings.width:
+        chosen["width"] = settings.width
+    chosen |= {f"blocks_{level}": count for level, count in enumerate(settings.blocks or ())}
+    _method(replace(plan, sizes=chosen), settings)  # refuses an impossible network before the plan is shown
+    return chosen
+
+
+def build(plan: Plan) -> Network:
+    return _method(plan, Settings()).build(len(plan.channels), len(plan.classes))
+
+
+def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Trained:
+    method, taught = _method(plan, settings), _Taught(scenes, plan)
+    labels, wanted, largest = np.zeros(len(plan.classes)), [], 1
+    for scene in taught:
+        target = scene.target[scene.target >= 0]
+        labels += np.bincount(target, minlength=len(labels))
+        wanted.append(min(len(target), len(scene.xyz) / method.sampling.points))
+        largest = max(largest, len(scene.xyz))
+    draws = np.ceil(np.array(wanted) * _CROPS_PER_EPOCH / sum(wanted)).astype(int).tolist()
+    network = learn(
+        taught, draws, method, classes=len(labels), seed=settings.seed, keep=_POINTS_KEPT // largest,
+        class_weights=torch.from_numpy((labels + 1) ** -0.5).float(), device=settings.device,
+    )  # fmt: skip
+    return Trained(network)
+
+
+def halo(plan: Plan) -> float:
+    return plan.sizes["crop_radius"]
+
+
+def infer(network: Network, plan: Plan, tile: Tile) -> Answer:
+    wanted = object_classes(plan)
+    found = answer(network, _method(plan, Settings()), tile, wanted)
+    if found.objects is None:
+        return found
+    members = wanted[found.probabilities.argmax(1)]
+    objects = np.zeros(len(members), np.int64)
+    if members.any():
+        objects[members] = _absorb_fragments(tile.xyz[tile.asked[members]], found.objects[members], plan)
+    return Answer(found.probabilities, objects)
+
+
+def _method(plan: Plan, settings: Settings) -> CropMethod:
+    """The network follows from the plan alone, and `settings` say how it is trained."""
+    size, voxel = plan.sizes, plan.sizes["crop_voxel"]
+    blocks = tuple(int(size[f"blocks_{level}"]) for level in range(len(size)) if f"blocks_{level}" in size)
+    architecture = Architecture(
+        backbone=cast(Any, plan.backbone),
+        width=int(size.get("width", 0)) or None,
+        blocks=blocks or Architecture.blocks,
+        radius=_BALL * voxel,
+    )
+    place: Input = "height" if architecture.is_local and not plan.learns_objects else "xyz"
+    return CropMethod(
+        architecture=architecture,
+        sampling=Sampling(
+            points=int(size["crop_points"]), voxel=voxel, lads=settings.lads, centre="near-label"
+        ),
+        optimisation=Optimisation(
+            epochs=settings.epochs or _EPOCHS, lr=0.005, weight_decay=1e-4, warmup=0.05, clip=10
+        ),
+        augmentation=Augmentation(rotate=True, scale=0.1, jitter=voxel / 8),
+        inputs=(place, "channels"),
+        unit=size["crop_radius"] / 2,
+        batch=2,
+        loss="mde-at" if settings.mde_at else "cross-entropy",
+        self_prediction=settings.self_prediction if plan.learns_objects else None,
+        graph_points=1024,
+    )
+
+
+class _Taught(Sequence[Scene]):
+    """The scenes with the labels that they teach, still loaded only when they are asked for."""
+
+    def __init__(self, scenes: Sequence[Scene], plan: Plan) -> None:
+        self._scenes, self._plan = scenes, plan
+
+    def __len__(self) -> int:
+        return len(self._scenes)
+
+    def __getitem__(self, number: Any) -> Any:
+        scene = self._scenes[number]
+        masks = Masks.given(scene, self._plan)
+        return replace(scene, target=masks.target, instance=masks.instance)
+
+
+def _absorb_fragments(xyz: np.ndarray, ids: np.ndarray, plan: Plan) -> np.ndarray:
+    """Give the points of tiny clusters, and those of none, to the nearest object."""
+    order, bounds = group_by_voxel(xyz, plan.sizes["crop_voxel"])
+    whole = (np.bincount(ids[order[bounds[:-1]]], minlength=ids.max() + 1) >= _FRAGMENT)[ids] & (ids > 0)
+    if whole.any():
+        xyz, ids = xyz - np.median(xyz, axis=0), ids.copy()
+        ids[~whole] = ids[whole][PointTree(xyz[whole]).nearest(xyz[~whole], 1)[0][:, 0]]
+    return ids
