@@ -1,0 +1,1 @@
+"""The papers' data sets, read as they are downloaded. Nothing is ever written into them."""
