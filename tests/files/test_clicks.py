@@ -170,7 +170,7 @@ def test_two_classes_on_one_point_are_left_out_and_their_rows_named(caplog):
         (CLEAN + "1,2,3,2.5\n", r"row 6: class 2\.5"),
         (CLEAN + "1,,3,2\n", "row 6: y is ''"),
         (CLEAN + "1,2,#REF!,2\n", "row 6: z is '#REF!'"),
-        (CLEAN + "#REF!,2,3,2\n", "row 6: x is '#REF!'"),
+        ("x,y,z,class\n#REF!,2,3,roof\n" + PLAIN, "row 2: x is '#REF!'"),
         (CLEAN.replace(".", ","), "row 2 has 7 values"),
         ("a,b,c,d\n" + PLAIN, "Name them x, y, z and class"),
     ],

@@ -117,7 +117,7 @@ def test_longitude_and_latitude_are_projected_to_metres(crs):
     assert frame.metres_per_unit == 1
     assert np.allclose(local - local[0], xyz - xyz[0], atol=0.02)
     assert read_labels(scan, Clicks(scan.read().xyz[[4, 9]], [1, 2])).scans[0].index.tolist() == [4, 9]
-    neighbour = open_scan(Cloud(scan.read().xyz + (0.01, 0, 0), crs=crs))
+    neighbour = open_scan(Cloud(np.add(scan.read().xyz, (0.01, 0, 0)), crs=crs))
     assert metric_frame(neighbour, like=frame) == frame != metric_frame(neighbour)
 
 

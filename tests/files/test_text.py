@@ -8,6 +8,8 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.io import read
 from files.making import classify, save_text, scattered
 
+pytestmark = pytest.mark.usefixtures("either_parser")
+
 XYZ = scattered(300)  # more lines than are looked at to find the dialect
 
 
@@ -89,6 +91,11 @@ def test_each_station_of_a_pts_file_has_its_own_count():
         read(save_text(Path("a.pts"), "2\n1 2 3\n4 5 6\n3\n7 8 9\n"))
 
 
+def test_the_coordinates_settle_what_a_mark_in_another_column_means():
+    for text in ('1.5,2.5,3,"1,284"\n', "1,5;2,5;3;1.284\n"):
+        assert read(save_text(Path("a.csv"), text)).fields["column4"].tolist() == [1284]
+
+
 def test_decimal_commas_that_start_late_are_not_thousands():
     assert read(save_text(Path("a.csv"), "1;2;3\n" * 300 + "1,234;2;3\n2,5;2;3\n")).xyz[300, 0] == 1.234
 
@@ -100,6 +107,7 @@ def test_decimal_commas_that_start_late_are_not_thousands():
         (f"x,y,z\n\n{PLAIN}1,2,oops\n", "line 303: 'oops' is not a number"),
         ("x,y,z\n1,5,2,5,3,5\n", "line 2 has 6 values"),
         ("1 2 3\n4  6\n", "line 2 has 2 values"),
+        ("x,y,z\n#DIV/0!,2,3\n1,2,3\n", "line 2: '#DIV/0!' is not a number"),
         ("x,y\n1,2\n", "no z coordinate"),
         ("x,y,z,x\n1,2,3,4\n", "two fields called 'x'"),
         ("1,234;2.345;3\n", "decimal mark is not clear"),

@@ -44,7 +44,7 @@ _NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d+)?", re.IGNORECASE)
 def class_key(name: str) -> str:
     """What two spellings of one name have in common: `Low_Vegetation ` gives `low vegetation`."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join(re.sub(r"(?<=\w)[_-](?=\w)", " ", folded).split())
+    return " ".join(re.sub(r"(?<=\w)[_-](?=\w)", " ", folded).split()).rstrip(".")
 
 
 def class_number(text: str) -> float | None:
@@ -84,8 +84,12 @@ def assign_codes(classes: Iterable[int | str]) -> tuple[dict[int | str, int], di
     code_of_key = STANDARD_CODES | dict(zip(custom, free, strict=False))
     codes = {each: each if isinstance(each, int) else code_of_key[keys[each]] for each in given}
     names = {code: str(code) for code in numbers}
-    names |= {codes[name]: " ".join(name.split()) for name in reversed(keys)}  # the first spelling wins
+    names |= {codes[name]: _printable(name) for name in reversed(keys)}  # the first spelling wins
     return codes, dict(sorted(names.items()))
+
+
+def _printable(name: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())
 
 
 def resolve_class(text: int | str, names: Mapping[int, str]) -> int:

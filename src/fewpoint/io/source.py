@@ -95,16 +95,33 @@ def cloud_of(
     crs: str | None,
 ) -> Cloud:
     """A cloud from named columns or a record array."""
-    xyz = np.empty((len(columns[spelling["x"]]), 3))
-    for i, axis in enumerate(AXES):
-        values = columns[spelling[axis]]
-        if values.dtype.kind not in "uif" or values.shape != (len(xyz),):
+    axes = [columns[spelling[axis]] for axis in AXES]
+    for axis, values in zip(AXES, axes, strict=True):
+        if values.dtype.kind not in "uif" or values.shape != axes[0].shape[:1]:
             raise FewpointError(f"{name}: '{spelling[axis]}' does not hold one number per point.")
-        with np.errstate(invalid="ignore"):  # a signalling NaN is just a point with no position
-            xyz[:, i] = values
     chosen = {field: columns[spelling[field]] for field in fields}
     native = {field: v.astype(v.dtype.newbyteorder("="), copy=False) for field, v in chosen.items()}
-    return Cloud(xyz, native, name, crs)
+    return Cloud(_side_by_side(axes), native, name, crs)
+
+
+def _side_by_side(axes: Sequence[np.ndarray]) -> np.ndarray:
+    """(N, 3) float64, without a copy if the three are already the columns of such an array."""
+    whole = axes[0].base
+    if isinstance(whole, np.ndarray) and whole.dtype == np.float64 and whole.shape[1:] == (3,):
+        xyz = whole[: len(axes[0])]
+        if all(a.__array_interface__ == b.__array_interface__ for a, b in zip(axes, xyz.T, strict=True)):
+            return xyz
+    with np.errstate(invalid="ignore"):  # a signalling NaN is just a point with no position
+        return np.stack(axes, axis=1, dtype=np.float64)
+
+
+def compact(values: np.ndarray) -> np.ndarray:
+    """Whole numbers that were read from text, in a small integer type that holds them."""
+    low, high = values.min(initial=0), values.max(initial=0)
+    fitting = (
+        t for t in (np.uint8, np.uint16, np.int32) if np.iinfo(t).min <= low and high <= np.iinfo(t).max
+    )
+    return values.astype(next(fitting, np.int64), copy=False)
 
 
 def cut_short(path: Path, promised: int, held: int, things: str = "points") -> FewpointError:

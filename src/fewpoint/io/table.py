@@ -13,6 +13,7 @@ from fewpoint.io.fields import canonical_names, plain
 
 SAMPLE_LINES = 200
 BLANKS = " "  # as a delimiter: any run of spaces and tabs
+COMMENT = r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])|//|%"  # but not a spreadsheet's #DIV/0! or ####
 COMMENT_MARKS = ("#", "//", "%")
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 GEOMETRY_COLUMNS = ("wkt", "geometry", "geom", "wktgeom", "thegeom")
@@ -29,6 +30,7 @@ class Dialect:
     """How a table is laid out.
 
     Attributes:
+        decimal: The decimal mark, or "" if the first rows have none.
         header: The column names, if a line gives them.
         first_row: How many lines come before the data.
         promised: The number of rows, if a line gives it.
@@ -57,6 +59,7 @@ def _number_pattern(decimal: str) -> re.Pattern:
 
 def plain_number(cell: str, decimal: str) -> str | None:
     """A number as Python spells it, whatever its decimal mark and grouping; None if it is not one."""
+    decimal = decimal or "."
     cell = cell.strip().lower().replace("−", "-").removeprefix("'")
     if not _number_pattern(decimal).fullmatch(cell):
         return None
@@ -83,7 +86,7 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list
 
 
 def is_comment(cells: Sequence[str]) -> bool:
-    return bool(cells) and cells[0].startswith(COMMENT_MARKS) and cells[0].lower() not in MISSING
+    return bool(cells) and bool(re.match(COMMENT, ",".join(cells[:2])))
 
 
 def sniff(name: str, lines: Sequence[str]) -> Dialect:
@@ -169,8 +172,8 @@ def _is_filler(cells: Sequence[str], header: Sequence[str]) -> bool:
     return not cells or is_comment(cells) or is_count or is_wordless
 
 
-def decimal_mark(name: str, cells: Iterable[str], default: str = ".") -> str:
-    """Whether these cells have a decimal point or a decimal comma."""
+def decimal_mark(name: str, cells: Iterable[str]) -> str:
+    """Whether these cells have a decimal point or a decimal comma; "" if they have neither."""
     marked = islice((cell for cell in cells if "." in cell or "," in cell), 3 * SAMPLE_LINES)
     readings = [(cell, plain_number(cell, "."), plain_number(cell, ",")) for cell in marked]
     sure = Counter("." if point else "," for _, point, comma in readings if bool(point) != bool(comma))
@@ -183,4 +186,4 @@ def decimal_mark(name: str, cells: Iterable[str], default: str = ".") -> str:
             f"{name} holds both {unsure['.']} and {unsure[',']}, so its decimal mark is not clear. "
             "Save it without thousands separators."
         )
-    return next(iter(unsure), default)
+    return next(iter(unsure), "")

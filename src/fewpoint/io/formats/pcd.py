@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -100,9 +101,9 @@ def _parse_ascii(path: Path, meta: "MetaData", data: bytes, first_line: int) -> 
     width = sum(meta.count)
     if meta.points * width > len(data):
         raise cut_short(path, meta.points, data.count(b"\n"))
-    columns = Rows(path, data, first_line, width, "," if b"," in data[:200] else " ").parse(
-        numeric=range(width)
-    )
+    rows = Rows(path, data, first_line, width, "," if b"," in data[:200] else " ")
+    starts = dict(zip(canonical_names(meta.fields), accumulate(meta.count, initial=0), strict=False))
+    columns = rows.parse(axes=[starts[axis] for axis in AXES if axis in starts], numeric=range(width))
     if (held := len(columns[0])) < meta.points:
         raise cut_short(path, meta.points, held)
     if held > meta.points:
@@ -114,7 +115,7 @@ def _parse_ascii(path: Path, meta: "MetaData", data: bytes, first_line: int) -> 
         column = np.column_stack(columns[:count]) if count > 1 else columns[0]
         del columns[:count]
         if (
-            name in _PACKED and column.dtype.kind == "i"
+            name in _PACKED and column.dtype.kind in "ui"
         ):  # PCL prints the bits as an integer, whatever the TYPE
             values.append(column.astype(np.uint32))
         else:

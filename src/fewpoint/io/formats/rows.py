@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,9 +14,11 @@ from pyarrow import csv
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.saving import as_text, from_text
+from fewpoint.io.source import compact
 from fewpoint.io.table import BLANKS, decimal_mark, parse_number
 
 _SPACE, _NEWLINE = b" \n"
+_WORTH_COMPILING = 1 << 22
 _BLOCK = 1 << 18  # small enough to stay in the cache
 _TABS_TO_SPACES = bytes.maketrans(b"\t", b" ")
 
@@ -27,6 +30,7 @@ class Rows:
     Attributes:
         first_line: The number in the file of the first of them, from 1.
         width: The number of values in each.
+        decimal: The decimal mark, or "" to let each column show its own.
         filler: A pattern for whole lines to pass over, besides empty ones.
     """
 
@@ -35,16 +39,24 @@ class Rows:
     first_line: int
     width: int
     delimiter: str = BLANKS
-    decimal: str = "."
+    decimal: str = ""
     filler: bytes | None = None
 
-    def parse(self, *, numeric: Collection[int], text: Collection[int] = ()) -> list[np.ndarray]:
+    def parse(
+        self, *, axes: Sequence[int], numeric: Collection[int] = (), text: Collection[int] = ()
+    ) -> list[np.ndarray]:
         """One array per column: integers, floats, or strings where a column does not hold numbers.
 
         Args:
-            numeric: The columns that must hold numbers.
+            axes: The columns that hold x, y and z.
+            numeric: Other columns that must hold numbers.
             text: The columns that are known not to.
         """
+        if len(self.data) > _WORTH_COMPILING and len(axes) == 3 and not text:
+            from fewpoint.io.formats.digits import parse_plain
+
+            if columns := parse_plain(self.data, self.width, self.delimiter, self.decimal or ".", axes):
+                return columns
         # Most files parse as they are. Each round of tidying costs time, so it waits until it is needed.
         for data in self._tidier():
             table = None
@@ -57,14 +69,13 @@ class Rows:
         if table is None:
             raise self._uneven(bytes(data))
         return [
-            _strings(column) if i in text else self._values(column, data, i in numeric)
+            _strings(column) if i in text else self._values(column, data, i in numeric or i in axes)
             for i, column in enumerate(table.columns)
         ]
 
     def _tidier(self) -> Iterator[bytes | memoryview]:
         """The data, tidier each time. Every line keeps its number."""
-        if self.delimiter != BLANKS or not re.search(rb"(?m)\t|  |^ | \r?\n", self.data[:2000]):
-            yield self.data
+        yield self.data
         data = bytes(self.data)
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -74,13 +85,16 @@ class Rows:
         yield re.sub(rb"(?m)^(?:" + b"|".join(filter(None, [empty, self.filler])) + rb")$", b"", data)
 
     def _table(self, data: bytes | memoryview, text: Collection[int]) -> pa.Table:
+        # Arrow's threads may let go of their input as Python exits, which aborts if Python owns it.
+        owned = pa.allocate_buffer(len(data))
+        memoryview(owned).cast("B")[:] = data
         return csv.read_csv(
-            pa.BufferReader(data),
+            pa.BufferReader(owned),
             csv.ReadOptions(column_names=[str(i) for i in range(self.width)]),
             csv.ParseOptions(delimiter=self.delimiter),
             csv.ConvertOptions(
                 column_types={str(i): pa.binary() for i in text},
-                decimal_point=self.decimal,
+                decimal_point=self.decimal or ".",
                 null_values=["", "NA"],
                 true_values=[],
                 false_values=[],
@@ -90,17 +104,17 @@ class Rows:
     def _values(self, column: pa.ChunkedArray, data: bytes | memoryview, numeric: bool) -> np.ndarray:
         if _is_numeric(column):
             values = column.cast(pa.float64(), safe=False) if column.null_count else column
-            return values.to_numpy()
+            return compact(values.to_numpy()) if values.type == pa.int64() else values.to_numpy()
         # Arrow reads plain numbers only. These may be grouped in thousands, or not be numbers at all.
         cells = _strings(column)
-        distinct, inverse = np.unique(cells, return_inverse=True)
-        mark = decimal_mark(str(self.path), cells, self.decimal)
-        numbers = [parse_number(cell, mark) for cell in distinct.tolist()]
-        if None not in numbers:
-            return np.array(numbers)[inverse]
+        mark = self.decimal or decimal_mark(str(self.path), cells)
+        numbers = list(
+            takewhile(lambda number: number is not None, (parse_number(cell, mark) for cell in cells))
+        )
+        if (row := len(numbers)) == len(cells):
+            return np.array(numbers)
         if not numeric:
             return cells
-        row = np.array([number is None for number in numbers])[inverse].argmax()
         line = [number for number, line in enumerate(bytes(data).split(b"\n"), self.first_line) if line][row]
         raise FewpointError(
             f"{self.path} line {line}: {str(cells[row])[:40]!r} is not a number. Mend or remove the line."
@@ -128,9 +142,10 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
 
 def _strings(column: pa.ChunkedArray) -> np.ndarray:
     """Each cell costs as much memory as the longest would in NumPy's own strings, so these are objects."""
-    cells = (column if column.type == pa.binary() else column.cast(pa.string()).cast(pa.binary())).to_pylist()
-    texts = {cell: from_text((cell or b"").decode(errors="replace").strip()) for cell in set(cells)}
-    return np.array([texts[cell] for cell in cells], object)
+    raw = column if column.type == pa.binary() else column.cast(pa.string()).cast(pa.binary())
+    coded = raw.fill_null(b"").dictionary_encode().combine_chunks()
+    texts = [from_text(cell.decode(errors="replace").strip()) for cell in coded.dictionary.to_pylist()]
+    return np.array(texts, object)[coded.indices.to_numpy()]
 
 
 def _squeezed(data: bytes) -> bytes:
@@ -161,7 +176,7 @@ def write_rows(
     for values in columns:
         if values.dtype.kind not in "uif":
             arrays.append(pa.array([as_text(text) for text in values.astype(str).tolist()], pa.string()))
-        elif values.dtype.kind == "f" and decimal != ".":
+        elif values.dtype.kind == "f" and decimal == ",":
             from pyarrow.compute import replace_substring
 
             arrays.append(replace_substring(pa.array(values).cast(pa.string()), ".", decimal))

@@ -7,6 +7,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,11 @@ from fewpoint.io.formats.rows import Rows, write_rows
 from fewpoint.io.formats.unnamed import name_columns
 from fewpoint.io.saving import as_text, atomic, from_text
 from fewpoint.io.source import Loaded, Source, cut_short, stored_columns
-from fewpoint.io.table import BLANKS, SAMPLE_LINES, Dialect, is_comment, sniff, split_rows
+from fewpoint.io.table import BLANKS, COMMENT, SAMPLE_LINES, Dialect, is_comment, sniff, split_rows
 
 log = logging.getLogger(__name__)
 
-_START_BYTES = 1 << 20
+_START_BYTES = 1 << 18
 _COUNT_LINE = rb"[ \t]*(\d{1,18})[ \t\r]*"
 
 
@@ -33,8 +34,9 @@ class _Layout:
 
 
 def read(path: Path) -> Source:
-    data = path.read_bytes()
-    start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    with path.open("rb") as file:
+        data = mmap(file.fileno(), 0, access=ACCESS_READ)  # closed when the last view of it goes
+    start = len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
     raw_lines = data[start:_START_BYTES].splitlines(keepends=True)[:SAMPLE_LINES]
     lines = [line.decode(errors="replace") for line in raw_lines]
     dialect = sniff(str(path), lines)
@@ -65,19 +67,19 @@ def read(path: Path) -> Source:
 
     text = {at for at in range(width) if is_text(at)}
     if header:
-        numeric = [at for at, name in enumerate(canonical_names(header)) if name in AXES]
+        known = canonical_names(header)
+        axes = [known.index(axis) for axis in AXES if axis in known]
     else:
-        numeric = [at for at in range(width) if at not in text][:3]
+        axes = [at for at in range(width) if at not in text][:3]
     body = memoryview(data)[start + sum(map(len, raw_lines[:first])) :]
     rows = Rows(path, body, first + 1, width, dialect.delimiter, dialect.decimal, _filler(dialect))
-    columns = rows.parse(numeric=numeric, text=text - set(numeric))
+    columns = rows.parse(axes=axes, text=text - set(axes))
     while (
         len(columns) > len(header or AXES) and columns[-1].dtype.kind == "f" and np.isnan(columns[-1]).all()
     ):
         columns.pop()
     _check_count(path, dialect, body, len(columns[0]))
 
-    columns = [_compact(values) for values in columns]
     if header:
         names = [from_text(name) or f"column{at + 1}" for at, name in enumerate(header)]
         names += [f"column{at + 1}" for at in range(len(header), len(columns))]
@@ -89,7 +91,7 @@ def read(path: Path) -> Source:
 
 def _filler(dialect: Dialect) -> bytes:
     """Comments, and the headers and counts that come again where files were joined."""
-    patterns = [rb"[ \t\"]*(?:#(?!N/A)|//|%).*"]
+    patterns = [rb'[ \t"]*(?:%s).*' % COMMENT.encode()]
     if dialect.header:
         names = (re.escape(name.encode()) for name in dialect.header)
         patterns.append(rb"(?:\xef\xbb\xbf)?[ \t\"]*" + rb"[ \t\",;|]+".join(names) + rb"[ \t\",;|]*")
@@ -108,16 +110,6 @@ def _check_count(path: Path, dialect: Dialect, body: memoryview, held: int) -> N
             log.warning(
                 "%s says that it has %d points, but has %d. All of them are read.", path.name, promised, held
             )
-
-
-def _compact(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind != "i" or not len(values):
-        return values
-    low, high = values.min(), values.max()
-    fitting = (
-        t for t in (np.uint8, np.uint16, np.int32) if np.iinfo(t).min <= low and high <= np.iinfo(t).max
-    )
-    return values.astype(next(fitting, np.int64), copy=False)
 
 
 def check(path: Path, source: Source) -> None:

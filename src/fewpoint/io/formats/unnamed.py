@@ -40,7 +40,10 @@ def name_columns(path: Path, columns: Sequence[np.ndarray]) -> dict[str, np.ndar
 
 def _is_row_number(values: np.ndarray) -> bool:
     return (
-        len(values) > 2 and values[0] % 1 == 0 and values[1] - values[0] == 1 and (np.diff(values) == 1).all()
+        len(values) > 2
+        and values[0] % 1 == 0
+        and float(values[1]) - float(values[0]) == 1
+        and (np.diff(values.astype(float)) == 1).all()
     )
 
 

@@ -28,6 +28,7 @@ from fewpoint.io.table import BLANKS, GEOMETRY_COLUMNS, Dialect, is_comment, pla
 Row = tuple[int, list[str]]
 
 _LONGEST_CELL = 1 << 28  # an outline in WKT is one cell
+_TOTALS = ("total", "totals", "sum")
 _DEFAULT_NAME = re.compile(r"(point|pt|p|label)\s*[#_]?\s*\d+|#\d+", re.IGNORECASE)
 
 
@@ -43,7 +44,7 @@ def read_table(path: Path) -> list[Marks]:
         for number, cells in split_rows(
             (f"{line}\n" for line in lines[dialect.first_row :]), dialect.delimiter
         )
-        if cells and cells != dialect.header and not (is_comment(cells) and not _has_numbers(cells, dialect))
+        if cells and cells != dialect.header and not _is_note(cells, dialect)
     ]
     if dialect.header and _names_position(dialect.header):
         return [_with_header(name, dialect, rows)]
@@ -54,10 +55,11 @@ def read_table(path: Path) -> list[Marks]:
     return _without_header(name, dialect, rows)
 
 
-def _has_numbers(cells: Sequence[str], dialect: Dialect) -> bool:
-    """Whether a row that starts like a comment is a click on a class such as `#1`."""
+def _is_note(cells: Sequence[str], dialect: Dialect) -> bool:
+    """Whether a row is a comment, and not a click with a name such as `#roof`."""
     is_word = re.fullmatch(r"[#%]\S+", cells[0]) and plain_number(cells[0][1:], dialect.decimal) is None
-    return bool(is_word) and sum(bool(plain_number(cell, dialect.decimal)) for cell in cells) >= 3
+    is_click = is_word and sum(bool(plain_number(cell, dialect.decimal)) for cell in cells) >= 3
+    return (is_comment(cells) and not is_click) or (bool(dialect.header) and cells[0].casefold() in _TOTALS)
 
 
 def _names_position(header: Sequence[str]) -> bool:
@@ -84,12 +86,11 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
     geometry_at = find_column(header, GEOMETRY_COLUMNS)
     axes = [names.index(axis) for axis in AXES if axis in names]
     position = axes if geometry_at is None else [geometry_at]
-    # With no position and no class, a row is a note or a total.
+    # With no position and no class, a row is a note.
     rows = [
-        (number, cells)
-        for number, cells in rows
-        if (class_at is not None and cells[class_at] and not cells[0].lower().startswith("total"))
-        or (all(cells[i] for i in position[:2]) and not cells[0].lower().startswith("total"))
+        row
+        for row in rows
+        if all(row[1][i] for i in position[:2]) or (class_at is not None and row[1][class_at])
     ]
     numbers = np.array([number for number, _ in rows], int)
 

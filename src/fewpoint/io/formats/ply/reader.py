@@ -111,9 +111,11 @@ def _read_ascii(header: Header, spelling: dict[str, str], offset: int, data: byt
     rows = Rows(header.path, memoryview(data)[start:stop], first_line, len(properties))
     # Coordinates keep every digit that was written, even if they are declared as float.
     axes = [spelling[axis] for axis in AXES]
+    names = [each.name for each in properties]
+    parsed = rows.parse(axes=[names.index(axis) for axis in axes], numeric=range(len(names)))
     columns = [
         (each.name, values if each.name in axes else narrowed(values, each.type))
-        for each, values in zip(properties, rows.parse(numeric=range(len(properties))), strict=True)
+        for each, values in zip(properties, parsed, strict=True)
     ]
     if len(columns[0][1]) != header.vertices.count:
         raise FewpointError(
