@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from files.making import classify, save_text, scattered
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read
-from files.making import classify, save_text, scattered
 
 pytestmark = pytest.mark.usefixtures("either_parser")
 
@@ -35,6 +35,7 @@ FORMS = {
     "title with x and y": "X and Y in metres\n" + lines("{} {} {}"),
     "comments": f"# made by hand\n{PLAIN}# the end\n",
     "units": f"Easting (m),Northing (m),Height (m)\nm,m,m\n{PLAIN}",
+    "units after blanks": "X (m) Y (m) Z [m]\n" + lines("{} {} {}"),
     "quoted": '"x","y","z"\n' + lines('"{}","{}","{}"'),
     "thousands": "x;y;z\n" + lines("{:,};{:,};{:,}").translate(str.maketrans(",.", ".,")),
     "trailing separators": "x,y,z,\n" + lines("{},{},{},"),

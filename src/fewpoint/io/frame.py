@@ -1,9 +1,10 @@
 """Bringing a scan's coordinates into a frame where z is up and all three axes share one unit of length."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -37,13 +38,21 @@ class Frame:
         return xyz if self.height_scale == 1 else xyz * (1, 1, self.height_scale)
 
 
+_frames: "WeakKeyDictionary[Scan, Frame]" = WeakKeyDictionary()  # so that each scan's notes come once
+
+
 def metric_frame(scan: "Scan", *, like: Frame | None = None) -> Frame:
     """The frame to compute in. With `like`, a scan that needs projecting shares that frame's projection."""
+    frame = _frames.get(scan) or _frames.setdefault(scan, _own_frame(scan))
+    return (
+        replace(frame, projection=like.projection) if frame.projection and like and like.projection else frame
+    )
+
+
+def _own_frame(scan: "Scan") -> Frame:
     crs = parse_crs(scan.crs, scan.name)
     units = [axis.unit_conversion_factor for axis in crs.axis_info] if crs else []
     if crs and not (crs.is_geographic or crs.is_geocentric):
-        if crs.is_vertical and not crs.is_compound:
-            return Frame(units[0])
         return Frame(units[0], None, units[2] / units[0] if len(units) > 2 else 1.0)
 
     xyz = scan.head().xyz
@@ -53,7 +62,9 @@ def metric_frame(scan: "Scan", *, like: Frame | None = None) -> Frame:
     x, y, z = np.median(xyz[:: 1 + len(xyz) // 1000], 0)
     if crs and crs.is_geocentric:
         projection, height_scale = f"+proj=topocentric +ellps=WGS84 +X_0={x} +Y_0={y} +Z_0={z}", 1.0
-    elif within_degrees(np.array([[x, y]])) and (crs or _looks_like_degrees(xyz)):
+    elif within_degrees(np.array([[x, y]])) and (
+        crs or _is_named_longitude(scan) or _looks_like_degrees(xyz)
+    ):
         if not crs:
             log.info("%s declares no coordinate system, and looks like longitude and latitude.", scan.name)
         unit, degrees = ("grad", 0.9) if crs and crs.axis_info[0].unit_name == "grad" else ("deg", 1)
@@ -66,12 +77,16 @@ def metric_frame(scan: "Scan", *, like: Frame | None = None) -> Frame:
         if crs:
             log.warning("%s declares longitude and latitude, but its coordinates are not degrees.", scan.name)
         return Frame()
-    return Frame(1.0, like.projection if like and like.projection else projection, height_scale)
+    return Frame(1.0, projection, height_scale)
 
 
 def within_degrees(xy: np.ndarray) -> bool:
     """Whether all of these (N, 2) positions could be longitude and latitude."""
     return bool((np.abs(xy) <= (360, 90)).all())
+
+
+def _is_named_longitude(scan: "Scan") -> bool:
+    return scan.source.spelling.get("x", "").lower().startswith("lon")
 
 
 def _looks_like_degrees(xyz: np.ndarray) -> bool:

@@ -23,6 +23,7 @@ class Source(ABC):
     Attributes:
         spelling: The file's own name for each axis and field, by our name for it.
         layout: What only this format's writer understands, such as a mesh's faces.
+        resolution: The step that each axis is rounded to, if the format has one.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Source(ABC):
     field_names: tuple[str, ...]
     spelling: Mapping[str, str] = {}
     layout: object = None
+    resolution: tuple[float, ...] = (0, 0, 0)
 
     @property
     def crs(self) -> str | None:

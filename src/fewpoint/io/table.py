@@ -22,6 +22,7 @@ _SCORED_LINES = 30
 _TITLE_LINES = 10
 _LONGEST_LINE = 50_000
 _DELIMITERS = (";", "\t", ",", "|", BLANKS)
+_SIMPLE_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _GROUP_MARKS = "'’ \u00a0\u202f"
 
 
@@ -59,6 +60,8 @@ def _number_pattern(decimal: str) -> re.Pattern:
 
 def plain_number(cell: str, decimal: str) -> str | None:
     """A number as Python spells it, whatever its decimal mark and grouping; None if it is not one."""
+    if decimal != "," and _SIMPLE_NUMBER.fullmatch(cell):
+        return cell
     decimal = decimal or "."
     cell = cell.strip().lower().replace("−", "-").removeprefix("'")
     if not _number_pattern(decimal).fullmatch(cell):
@@ -135,6 +138,8 @@ def _find_header(lines: Sequence[str], delimiter: str) -> tuple[int, str, list[s
         mark = next((each for each in COMMENT_MARKS if line.lstrip().startswith(each)), "")
         for each in (delimiter, *_DELIMITERS):
             cells = _cells(line.lstrip(" ").removeprefix(mark), each)
+            if each == BLANKS:  # the unit in "X (m)" is no column
+                cells = [cell for cell in cells if plain(cell) or cell[:1] not in "(["]
             is_sentence = each == BLANKS and "and" in cells
             names_axes = {"x", "y"} <= set(canonical_names(cells)) and _count_numbers(cells) < 2
             if (names_axes or _has_geometry(cells)) and not is_sentence:

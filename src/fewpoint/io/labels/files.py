@@ -160,11 +160,12 @@ def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:
 def _read_cloud(cut: Scan, *, own_classes: bool) -> Marks:
     """The points of a cloud that was cut from the scan."""
     xyz = cut.read(()).xyz
-    # Viewers hold float32, and LAS rounds to a grid of its own.
-    rounding = np.nan_to_num(np.spacing(np.nanmax(np.abs(xyz), 0, initial=0).astype(np.float32)), nan=0) / 2
-    is_single = np.array_equal(xyz, xyz.astype(np.float32), equal_nan=True)
-    marks = Marks(cut.name, np.arange(len(xyz)) + 1, xyz, None, crs=cut.crs, row_word="point")
-    marks = replace(marks, rounding=rounding.astype(np.float64) * is_single)
+    step = np.array(cut.source.resolution, np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.array_equal(xyz, single := xyz.astype(np.float32), equal_nan=True):
+            step = np.fmax(step, np.spacing(np.nanmax(np.abs(single), 0, initial=0)))
+    rows = np.arange(len(xyz)) + 1
+    marks = Marks(cut.name, rows, xyz, None, rounding=step / 2, crs=cut.crs, row_word="point")
     at = find_column(cut.field_names, CLASS_COLUMNS)
     if own_classes and at is not None:
         instances = ["instance"] if "instance" in cut.field_names else None

@@ -104,8 +104,10 @@ def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
                     values = _class_codes(path, values)
                 if name in misfits and name in _STRETCHED:
                     points[name] = _stretched(values, misfits[name])
-                is_bits = stored[name] in standard and standard[name].dtype is None
-                points[stored[name]] = values.astype(np.uint8) if is_bits else values
+                if stored[name] in points.array.dtype.names:
+                    points.array[stored[name]] = values
+                else:  # a few bits of a byte
+                    points[name] = values.astype(np.uint8)
             unplaced += _place(points, chunk.xyz, header)
             writer.write_points(points)
     if unplaced:

@@ -42,6 +42,7 @@ class LasSource(Source):
                 raise cut_short(path, self.count, room)
         if not (np.isfinite([self.header.scales, self.header.offsets]).all() and self.header.scales.all()):
             raise FewpointError(f"{path} is damaged: its scales or offsets are not usable. Export it again.")
+        self.resolution = tuple(np.abs(self.header.scales))
         self.extended = find_records(path, self.header)
         self.field_names = tuple(self.header.point_format.dimension_names)[3:]
         self._decoded: laspy.ScaleAwarePointRecord | None = None
@@ -62,7 +63,7 @@ class LasSource(Source):
             for i, axis in enumerate("XYZ"):
                 scaled = points.array[axis] * self.header.scales[i]
                 np.add(scaled, self.header.offsets[i], out=xyz[:, i])
-            yield Cloud(xyz, {name: np.array(points[name]) for name in fields}, self.name, self.crs)
+            yield Cloud(xyz, {name: values_of(points, name) for name in fields}, self.name, self.crs)
 
     def records(self, size: int, layers: Layers) -> Iterator[laspy.ScaleAwarePointRecord]:
         """The raw records. In point formats 6 to 10, only these layers are sure to be decompressed."""
@@ -126,6 +127,12 @@ class LasSource(Source):
             raise FewpointError(
                 f"{self.path} is damaged or cut short ({error}). Copy or export it again."
             ) from error
+
+
+def values_of(points: laspy.ScaleAwarePointRecord, name: str) -> np.ndarray:
+    """A copy of one field. laspy would take an extra dimension with one of its own old names for that."""
+    is_plain = name in points.array.dtype.names and not points.point_format.dimension_by_name(name).is_scaled
+    return np.array(points.array[name] if is_plain else points[name])
 
 
 def _check_start(path: Path) -> None:

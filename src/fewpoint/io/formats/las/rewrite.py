@@ -16,7 +16,7 @@ from fewpoint.io.fields import fields_to_keep
 from fewpoint.io.formats.las.codec import freeze_extra_bytes, writing
 from fewpoint.io.formats.las.extended import append_records
 from fewpoint.io.formats.las.geokeys import CUSTOM
-from fewpoint.io.formats.las.reader import LasSource
+from fewpoint.io.formats.las.reader import LasSource, values_of
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import Source
 
@@ -44,7 +44,7 @@ def rewrite(
     """Write `source` with one prediction for each `size` points."""
     assert isinstance(source, LasSource)
     blank = laspy.ScaleAwarePointRecord.zeros(0, header=source.header)
-    keep = fields_to_keep({name: np.array(blank[name]) for name in source.field_names}, objects=objects)
+    keep = fields_to_keep({name: values_of(blank, name) for name in source.field_names}, objects=objects)
     header = _output_header(source, keep, highest_code=highest_code, objects=objects)
     if source.header.vlrs.get_by_id("copc"):
         log.warning("%s is COPC; %s is a plain file, without COPC's index.", source.name, path.name)

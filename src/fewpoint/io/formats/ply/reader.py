@@ -24,7 +24,7 @@ def read(path: Path) -> Source:
             for element in header.elements:
                 element.start, element.stop = start, _binary_end(header, element, data, start)
                 start = element.stop
-            if data[start : start + 64].strip():
+            if data[start : start + 64].strip(b"\0\t\n\r "):
                 raise _too_long(path)
     return _BinarySource(header, spelling)
 

@@ -1,0 +1,98 @@
+"""``fewpoint info``."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from fewpoint.io import Scan
+    from fewpoint.io.summary import Summary
+
+_MOST_CLASSES = 256
+
+
+def info(
+    file: Annotated[Path, typer.Argument(help="A scan, a folder of scans, or a model.", show_default=False)],
+) -> None:
+    """Show a scan's points, extent, spacing, CRS, fields and classes, or a model's classes and plan."""
+    from fewpoint.io import open_scan, scan_paths
+    from fewpoint.ui import console
+
+    with console.showing_log():
+        if _is_model(file):
+            _show_model(file)
+            return
+        for path in scan_paths([file]):
+            _show_scan(open_scan(path))
+
+
+def _is_model(path: Path) -> bool:
+    """A model may have any name, so go by its start: the length of its JSON, and then that."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
+        return False
+    with path.open("rb") as file:
+        return file.read(10)[4:] == b'\0\0\0\0{"'
+
+
+def _show_model(path: Path) -> None:
+    from fewpoint.pipeline.model import load
+    from fewpoint.ui.console import stdout, table
+    from fewpoint.ui.wording import CLASS_COLUMNS, class_rows, estimate_sentence, plan_rows
+
+    model = load(path, device="cpu")
+    _show_facts(path.name, plan_rows(model.plan))
+    rows = class_rows(model.plan.classes, model.clicks, {})
+    stdout.print(table(CLASS_COLUMNS[:3], (row[:3] for row in rows)))
+    stdout.print(estimate_sentence(model.estimate), soft_wrap=True)
+
+
+def _show_scan(scan: "Scan") -> None:
+    from fewpoint.io.summary import summarise
+    from fewpoint.ui.console import stdout, table
+
+    summary = summarise(scan)
+    _show_facts(scan.name, _scan_facts(scan, summary))
+    if summary.ranges:
+        rows = ([name, *map(_number, span or ("", ""))] for name, span in summary.ranges.items())
+        stdout.print("", table(["field", "lowest", "highest"], rows))
+    for name, counts in summary.counts.items():
+        rows = ([_number(value), f"{n:,}", f"{n / scan.count:.1%}"] for value, n in counts.items())
+        if len(counts) <= _MOST_CLASSES:
+            stdout.print("", table([name, "points", "share"], rows))
+
+
+def _scan_facts(scan: "Scan", summary: "Summary") -> Iterator[tuple[str, str]]:
+    from fewpoint.io.frame import parse_crs
+    from fewpoint.pipeline.spacing import spacing_of
+    from fewpoint.pipeline.store import PointStore
+
+    yield "points", f"{scan.count:,}" + f" ({summary.unplaced:,} with no position)" * (summary.unplaced > 0)
+    for axis, (low, high) in zip("xyz", summary.extent.T.tolist(), strict=True):
+        yield f"extent in {axis}", f"{low:.11g} to {high:.11g} ({high - low:.6g})"
+    store = PointStore([scan], [])
+    spacing, metres = spacing_of(store), store.metres_per_unit
+    if spacing is not None:
+        length = f"{spacing * metres:.3g} m" if metres else f"{spacing:.3g}"
+        yield "spacing", f"{length} to the fourth neighbour"
+    if crs := parse_crs(scan.crs, scan.name):
+        code = f"{':'.join(authority)}, " if (authority := crs.to_authority()) else ""
+        yield "CRS", f"{crs.name} ({code}{', '.join(dict.fromkeys(a.unit_name for a in crs.axis_info))})"
+    else:
+        yield "CRS", "none declared"
+
+
+def _show_facts(title: str, facts: Iterable[tuple[str, str]]) -> None:
+    from fewpoint.ui.console import stdout
+
+    rows = list(facts)
+    width = max(len(name) for name, _ in rows)
+    stdout.print(title, style="bold", soft_wrap=True)
+    for name, value in rows:
+        stdout.print(f"  {name:{width}}  {value}", soft_wrap=True)
+
+
+def _number(value: float | str) -> str:
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
