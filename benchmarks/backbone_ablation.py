@@ -1,4 +1,4 @@
-"""Each of the Self-Prediction paper's backbones, with and without it, on the fully labelled `maize` plants."""
+"""The Self-Prediction paper's backbones, with and without it, on the fully labelled `maize` plants."""
 
 from itertools import product
 

@@ -43,9 +43,7 @@ def lads(xyz, rng):
         seconds(lambda: sampler.draw(POINTS, rng), 50),
         seconds(lambda: draw_by_sorting(xyz, labelled, rng), 3),
     )
-    print(
-        f"LaDS, {POINTS:,} of {len(xyz):,} points: {ours * 1e3:.2f} ms a draw after {indexing:.2f} s of indexing"
-    )
+    print(f"LaDS, {POINTS:,} of {len(xyz):,}: {ours * 1e3:.2f} ms a draw after {indexing:.2f} s to index")
     print(f"  sorting each time: {plain * 1e3:.0f} ms, {plain / ours:.0f} times as long")
     for voxel in (0.2, 0.4, 0.8):
         sampler = LabelAwareSampler(xyz, labelled, voxel)
@@ -54,7 +52,8 @@ def lads(xyz, rng):
             for switch in (True, False)
         )
         print(
-            f"  {len(xyz) / len(sampler):4.1f} points a voxel: label rate {aware:.4%} against {blind:.4%}, {aware / blind:.1f} times"
+            f"  {len(xyz) / len(sampler):4.1f} points a voxel: "
+            f"label rate {aware:.4%} against {blind:.4%}, {aware / blind:.1f} times"
         )
 
 
@@ -76,7 +75,8 @@ def pointnext(xyz, rng):
     plain = seconds(lambda: step(lambda: literal(network, features, torch.from_numpy(xyz))), 3)
     search = seconds(lambda: network.connect(xyz), 5)
     print(
-        f"PointNeXt-L, one step: {ours:.3f} s ({POINTS / ours:,.0f} points a second), {search:.3f} s of it in searches"
+        f"PointNeXt-L, one step: {ours:.3f} s ({POINTS / ours:,.0f} points a second), "
+        f"{search:.3f} s of it in searches"
     )
     print(
         f"  literal: {plain:.3f} s ({POINTS / plain:,.0f} points a second), {plain / ours:.1f} times as long"

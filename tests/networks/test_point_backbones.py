@@ -1,4 +1,5 @@
 import copy
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -125,7 +126,10 @@ def test_mixed_precision_stays_close(backbone):
     assert (mixed - full).norm() < 0.1 * full.norm()
 
 
-def test_a_graph_moves_to_another_device_whole():
-    graph = to_device(small("pointnext").connect(np.eye(3)), torch.device("meta"))
-    assert graph.xyz.is_meta
-    assert all(tensor.is_meta for level in graph.levels for tensor in vars(level).values())
+@pytest.mark.parametrize("backbone", BACKBONES)
+def test_a_step_on_another_device_leaves_no_tensor_behind(backbone, monkeypatch):
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which knows no "meta" device
+    network = small(backbone).to("meta")
+    graph = to_device(network.connect(torch.rand(100, 3).numpy()), torch.device("meta"))
+    network(torch.randn(100, 4, device="meta"), graph).sum().backward()
+    assert all(p.grad.is_meta for p in network.parameters())

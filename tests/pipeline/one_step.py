@@ -1,14 +1,16 @@
-"""Saves the gradients of one step on a batch of two samples, alone or as one of torchrun's processes."""
+"""Saves what training on a batch of two samples gives, alone or as one of torchrun's processes."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from fewpoint.core.settings import SelfPrediction
 from fewpoint.networks.points import Architecture
 from fewpoint.pipeline import distributed
-from fewpoint.pipeline.families.crops.learning import Batches, CropLoss
+from fewpoint.pipeline.families.crops.learning import Batches, CropLoss, learn
 from fewpoint.pipeline.families.crops.method import CropMethod, Sampling
 from fewpoint.pipeline.optimiser import Optimisation
 from fewpoint.pipeline.scene import Scene
@@ -24,11 +26,16 @@ METHOD = CropMethod(
 )
 
 
-def gradients(label_counts):
+def scenes_with(label_counts):
     rng, scenes = np.random.default_rng(0), []
     for count in label_counts:
         target = np.where(np.arange(300) < count, rng.integers(3, size=300), -1)
         scenes.append(Scene(rng.random((300, 3)), np.zeros((300, 0)), target))
+    return scenes
+
+
+def gradients(label_counts):
+    scenes = scenes_with(label_counts)
     torch.manual_seed(0)
     network = METHOD.build(0, 3)
     before = torch.nn.utils.parameters_to_vector(network.parameters()).detach()
@@ -43,8 +50,19 @@ def gradients(label_counts):
     return before - torch.nn.utils.parameters_to_vector(network.parameters()).detach()
 
 
+def trained(label_counts):
+    """After three steps with batch norm at work, and with objects."""
+    scenes = [replace(scene, instance=scene.target + 1) for scene in scenes_with(label_counts)]
+    method = replace(
+        METHOD,
+        optimisation=Optimisation(epochs=3, lr=0.01, optimiser="sgd"),
+        self_prediction=SelfPrediction(variant="none"),
+    )
+    return learn(scenes, [1, 1], method, classes=3, device="cpu").state_dict()
+
+
 def all_cases():
-    return [gradients(counts) for counts in [(3, 40), (0, 25), (0, 0)]]
+    return [gradients(counts) for counts in [(3, 40), (0, 25), (0, 0)]], trained((0, 25))
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ def reproduce(
     workers: int | None = None,
     checkpoint_seconds: float = LongRun.checkpoint_seconds,
 ) -> Result:
-    """Run a paper's experiment, or resume it. The last epoch's weights are scored: none are chosen by a score.
+    """Run a paper's experiment, or resume it. The last step's weights are scored, never the best ones.
 
     Under torchrun every process calls this, and `output` and `cache` must be shared between machines.
 
@@ -100,16 +100,17 @@ def reproduce(
         mixed_precision = chosen.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     workers = 4 * (chosen.type != "cpu") if workers is None else workers
     run = LongRun(mixed_precision=mixed_precision, workers=workers, checkpoint_seconds=checkpoint_seconds)
-    benchmark = _open(recipe, Path(dataset), Path(cache or output / "cache") / recipe.dataset)
     fixed = read_label_file(Path(recipe.label_file)) if recipe.label_file else None
     predictions = output / f"predictions-{recipe.split}"
     check_output(output / "scores.json", [])
 
     tallies, clicks = [], {}
     with distributed.process_group(chosen):
+        benchmark = _open(recipe, Path(dataset), Path(cache or output / "cache") / recipe.dataset)
         for fold in benchmark.folds:
+            which = f" ({fold.name})" if len(benchmark.folds) > 1 else ""
             scenes = TrainingSet(fold.train, recipe, fixed)
-            census = scenes.census(f"Reading ({fold.name})")
+            census = scenes.census(f"Reading{which}")
             clicks[fold.name] = _count_clicks(census)
             run = replace(
                 run,
@@ -120,13 +121,14 @@ def reproduce(
             network = learn(
                 scenes, [scene.draws for scene in census], recipe.method, classes=len(benchmark.classes),
                 seed=recipe.seed, passes=recipe.passes, keep=len(scenes) if len(scenes) <= _SCENES_KEPT else 0,
-                 device=chosen, run=run, task=f"Training ({fold.name})",
+                 device=chosen, run=run,
+                task=f"Training{which}",
             )  # fmt: skip
             least = recipe.smallest_object * _mean_sizes(census, len(benchmark.classes))
             mine = distributed.share(fold.test)
             for done, entry in enumerate(mine, 1):
                 tallies.append(_test(network, recipe, benchmark, entry, least, predictions))
-                progress.report(f"Predicting ({fold.name})", done, len(mine))
+                progress.report(f"Predicting{which}", done, len(mine))
         tallies = [tally for part in distributed.gather(tallies) for tally in part]
         leads = distributed.rank() == 0
 
@@ -162,7 +164,8 @@ def _count_clicks(census: Sequence[Census]) -> int:
     if not clicks:
         raise FewpointError("No training point has a class that the benchmark scores. Check the label files.")
     log.info(
-        f"Training on {clicks:,} clicks: {100 * clicks / points:.3g}% of {points:,} points in {len(census):,} scene(s)."
+        f"Training on {clicks:,} clicks: {100 * clicks / points:.3g}% "
+        f"of {points:,} points in {len(census):,} scene(s)."
     )
     return clicks
 

@@ -44,7 +44,7 @@ class Recipe:
             raise FewpointError("A label file fixes the clicks. Leave out the rate, count and pattern.")
 
     def override(self, **settings: object) -> Self:
-        """A copy with other settings, each named as in the value that holds it and given as a value or as text.
+        """A copy with other settings, each under its own field's name and given as a value or as text.
 
         Another way to choose the clicks takes the place of the recipe's own rate.
         """
@@ -93,7 +93,9 @@ RECIPES = {
         dataset="semantickitti", split="val", label_rate=0.001, voxel=0.06, points=64_000, radius=0.4,
         inputs=("height",), contrast=0, colour_drop=0, passes=1, test_passes=1,
     ),
-    "self-prediction-s3dis": Recipe(dataset="s3dis", split="area5", method=_SELF_PREDICTION, smallest_object=0.25),
+    "self-prediction-s3dis": Recipe(
+        dataset="s3dis", split="area5", method=_SELF_PREDICTION, smallest_object=0.25
+    ),
     "self-prediction-shapenet": Recipe(dataset="shapenet", split="test", method=_SELF_PREDICTION).override(
         block=None, points=2048, radius=0.2, inputs=("xyz", "category"), groups=4, optimiser="adam", lr=0.001,
         batch=16, epochs=200, milestones=tuple(tenth / 10 for tenth in range(1, 10)),

@@ -35,7 +35,7 @@ class Census:
 
 
 class TrainingSet(Sequence[Scene]):
-    """A scene's clicks follow from the seed and its name, so every epoch, process and fold sees the same ones.
+    """A scene's clicks follow from the seed and its name, so every epoch, process and fold has the same.
 
     Args:
         entries: The scenes.
@@ -66,12 +66,12 @@ class TrainingSet(Sequence[Scene]):
         clicks = self._fixed.get(name)
         if clicks is None or ((clicks < 0) | (clicks >= len(scene.xyz))).any():
             raise FewpointError(
-                f"{self._recipe.label_file} has no clicks that fit {name}. Use the file made for this data set."
+                f"{self._recipe.label_file} has no clicks that fit {name}. Use this data set's own file."
             )
         return clicks
 
     def census(self, task: str) -> list[Census]:
-        """Read every scene once, so that a damaged one is found before training. Processes share the work."""
+        """Read every scene, so that a damaged one is found before training. Processes share the work."""
         mine, counted = distributed.share(range(len(self))), {}
         for number in mine:
             counted[number] = self._count(self[number])

@@ -9,14 +9,7 @@ from torch import Tensor, nn
 
 from fewpoint.networks.points.edges import edge_values, pool_edges
 from fewpoint.networks.points.graph import Level
-
-
-class Norm(nn.BatchNorm1d):
-    """Batch norm that also takes a single row, as the top level of a tiny sample is."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        learns = self.training and len(values) > 1
-        return F.batch_norm(values, self.running_mean, self.running_var, self.weight, self.bias, learns)
+from fewpoint.networks.points.norm import Norm
 
 
 def mlp(widths: Sequence[int], *, leak: float = 0.0, last_activation: bool = True) -> nn.Sequential:
@@ -68,18 +61,10 @@ class EdgeMax(nn.Module):
 
     def _one_layer(self, sent: Tensor, own: Tensor, edges: Tensor) -> Tensor:
         """Batch norm keeps or reverses the order of a channel's values, so the maximum can come first."""
-        norm = self.norm
-        assert norm.running_mean is not None and norm.running_var is not None and norm.momentum is not None
-        sign = torch.where(norm.weight < 0, -1.0, 1.0)
+        sign = torch.where(self.norm.weight < 0, -1.0, 1.0)
         most, mean, variance = pool_edges(sent * sign, own * sign, edges)
-        if norm.training:
-            with torch.no_grad():
-                norm.running_mean.lerp_(mean * sign, norm.momentum)
-                norm.running_var.lerp_(variance * edges.numel() / max(edges.numel() - 1, 1), norm.momentum)
-        else:
-            mean, variance = norm.running_mean * sign, norm.running_var
-        scale = norm.weight * sign * torch.rsqrt(variance + norm.eps)
-        return torch.addcmul(norm.bias - mean * scale, most, scale)
+        scale, shift = self.norm.coefficients(mean * sign, variance, edges.numel())
+        return torch.addcmul(shift, most, scale * sign)
 
 
 class BallLayer(nn.Module):

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import atomic
+from fewpoint.pipeline import distributed
 from fewpoint.pipeline.scene import Scene
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,7 @@ def check_size(title: str, root: Path, fold: Fold, official: tuple[int, int], la
             f"Give the folder of the download, which has {layout}."
         )
     complete = found[0] >= official[0] and found[1] >= official[1]
-    if not complete:
+    if not complete and distributed.rank() == 0:
         log.warning(
             f"{title} is incomplete in {root}: it has {found[0]:,} of {official[0]:,} scenes to train on and "
             f"{found[1]:,} of {official[1]:,} to test on. The scores cannot be compared with published ones."

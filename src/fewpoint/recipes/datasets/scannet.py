@@ -53,9 +53,7 @@ def open_scannet(root: Path, split: str, cache: Path) -> Benchmark:
 def _entries(root: Path, split: str, stems: dict[str, Path], cache: Path) -> list[Entry]:
     lists = find(root, f"scannetv2_{split}.txt")
     if not lists:
-        raise FewpointError(
-            f"{root} has no scannetv2_{split}.txt. Copy it there from Tasks/Benchmark in ScanNet's repository."
-        )
+        raise FewpointError(f"{root} has no scannetv2_{split}.txt. Copy it there from ScanNet's repository.")
     entries = []
     for name in sorted(set(read_text(lists[0]).split()) & set(stems)):
         endings = (_MESH,) if split == "test" else (_MESH, _LABELS, *_OBJECTS)

@@ -40,7 +40,7 @@ class TrainingCrops:
         self._sampler = LabelAwareSampler(scene.xyz, scene.target >= 0, sampling.voxel)
 
     def draw(self, number: int, rng: np.random.Generator) -> np.ndarray:
-        """The points of a sample, in random order. All of a scene's crops are drawn alike, whatever `number`."""
+        """The points of a sample, in random order. Crops are all drawn alike, whatever `number`."""
         sampling = self._sampling
         for attempt in range(_TRIES):
             on_label = sampling.centre == "on-label" or attempt == _TRIES - 1

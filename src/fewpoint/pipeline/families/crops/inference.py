@@ -20,7 +20,7 @@ _POINTS_AT_ONCE = 32_768
 def answer(
     network: Network, method: CropMethod, tile: Tile, object_classes: np.ndarray | None = None
 ) -> Answer:
-    """Average the answers of overlapping samples and, if the network has learned objects, merge their clusters.
+    """Average the answers of overlapping samples and, if objects were learned, merge their clusters.
 
     Args:
         network: In evaluation mode, on any device.

@@ -13,6 +13,7 @@ from fewpoint.core.settings import require
 from fewpoint.methods.mde_at import mde_at_loss
 from fewpoint.networks.heads import Network, Outputs
 from fewpoint.networks.object_loss import ObjectLearner
+from fewpoint.networks.points.norm import share_norms
 from fewpoint.pipeline import distributed
 from fewpoint.pipeline.families.crops.cutting import Blocks, TrainingCrops
 from fewpoint.pipeline.families.crops.method import CropMethod
@@ -160,6 +161,8 @@ def learn(
         learner: nn.Module = network
         if method.self_prediction:
             learner = ObjectLearner(network, method.self_prediction, graph_points=method.graph_points)
+    if distributed.world_size() > 1:
+        share_norms(network)
     batches = Batches(scenes, draws, method, network, seed=seed, passes=passes, keep=keep)
     schedule = Schedule(steps_per_epoch=batches.steps_per_epoch, **asdict(method.optimisation))
     fit(
