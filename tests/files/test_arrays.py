@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from files.making import classify, scattered
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import check_output, open_scan, open_scans, read
-from files.making import classify, scattered
 
 SWEEP = np.column_stack([scattered(origin=np.zeros(3)), np.linspace(0, 1, 200)]).astype("<f4")
 
@@ -49,6 +49,12 @@ def test_labels_of_another_sweep_are_refused(sweep):
     np.zeros(150, "<u4").tofile("00/labels/000000.label")
     with pytest.raises(FewpointError, match=r"150 values.*200 points"):
         read(sweep)
+
+
+def test_a_sweep_with_five_values_for_each_point_is_not_misread():
+    np.column_stack([SWEEP - (10, 10, 1, 0), np.arange(200) % 32]).astype("<f4").tofile("five.bin")
+    with pytest.raises(FewpointError, match="four float32 values"):
+        read("five.bin")
 
 
 def test_a_plain_table_gains_names_when_it_is_written():

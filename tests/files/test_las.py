@@ -6,13 +6,13 @@ import laspy
 import numpy as np
 import pyproj
 import pytest
+from files.making import classify, las_data, save_las, scattered
 from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct, WktCoordinateSystemVlr
 from laspy.vlrs.vlrlist import VLRList
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import metric_frame, open_scan, read, write
-from files.making import classify, las_data, save_las, scattered
 
 KINDS = [
     ("1.1", 0),
@@ -210,6 +210,18 @@ def test_a_laz_cut_anywhere_is_refused():
         Path("cut.laz").write_bytes(data[:length])
         with pytest.raises(FewpointError, match=r"cut\.laz"):
             read("cut.laz")
+
+
+def test_a_compressed_layer_that_claims_gigabytes_is_refused_at_once():
+    path = save_las(Path("big.laz"), scattered())
+    data, first_layer = (
+        bytearray(path.read_bytes()),
+        laspy.read(path).header.offset_to_point_data + 8 + 30 + 4,
+    )
+    data[first_layer + 3] = 200
+    path.write_bytes(data)
+    with pytest.raises(FewpointError, match="longer than its chunk"):
+        open_scan(path)
 
 
 def test_a_custom_projection_with_a_geographic_key_is_not_degrees():

@@ -145,7 +145,7 @@ def _parse_block(
                 while np.uint8(text[at] - _ZERO) < 10:
                     digits = digits * ten + np.uint64(text[at] - _ZERO)
                     at += one
-                places = np.int64(at - point)
+                places = int(np.int64(at - point))
                 count += places
             if count > _MOST_DIGITS:
                 while count > _MOST_DIGITS and (text[first] == _ZERO or text[first] == decimal):
@@ -185,7 +185,7 @@ def _parse_block(
                 )
                 if np.isnan(value):
                     return -1
-            filled |= count > 0
+            filled |= bool(count > 0)
             is_float[column] |= not whole
             slot = np.uint64(slots[column])
             if slot < 3:

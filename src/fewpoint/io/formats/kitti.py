@@ -42,7 +42,9 @@ def read(path: Path) -> Source:
     with np.errstate(invalid="ignore"):
         sizes = np.abs(points[:, :3])
         implausible = (np.isfinite(sizes) & (sizes > _FARTHEST)) | ((sizes > 0) & (sizes < 1e-30))
-    if size % _POINT_BYTES or implausible.mean() > 0.01:
+        # With three or five values for each point, as in nuScenes, coordinates would land among the intensities.
+        implausible[:, 0] |= points[:, 3] < 0
+    if size % _POINT_BYTES or implausible.mean() > 0.005:
         raise FewpointError(
             f"{path} is cut short, or is not a KITTI sweep of four float32 values per point. "
             "If it is CloudCompare's own .bin, save it as LAS or PLY."
@@ -69,6 +71,8 @@ def check(path: Path, source: Source) -> None:
         lost = [name for name, values in chunk.fields.items() if name not in _HELD and values.any()]
         if (np.abs(chunk.xyz.astype(np.float32) - chunk.xyz) > _MOST_ROUNDING).any():
             lost.append("the last digits of its coordinates")
+        if "intensity" in chunk.fields and (chunk.fields["intensity"] < 0).any():
+            lost.append("negative intensities")
         if lost:
             raise FewpointError(
                 f"Cannot write {path}: a KITTI sweep has no room for what {source.name} holds "
@@ -87,7 +91,7 @@ def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
                 files[suffix].write(values.tobytes())
         for file in files.values():
             file.flush()  # a full disk must show before any of the files is put in place
-    for stale in companions(path):
+    for stale in companions(path)[1:]:  # left by an earlier run; a .label may be the user's own
         if stale.suffix not in files:
             stale.unlink(missing_ok=True)
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 import laspy
-import lazrs
 import numpy as np
 from laspy import DecompressionSelection as Layers
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.formats.las.codec import backend
+from fewpoint.io.formats.las.compressed import chunk_capacities
 from fewpoint.io.formats.las.extended import find_records
 from fewpoint.io.formats.las.geokeys import declared_crs
 from fewpoint.io.source import CHUNK, Source, cut_short
@@ -27,6 +27,7 @@ _LAYER_OF = {
     "withheld": Layers.FLAGS,
 }
 _VLR_HEADER_BYTES = 54
+_LARGEST_THREADED = 5_000_000
 
 
 class LasSource(Source):
@@ -38,6 +39,8 @@ class LasSource(Source):
         with self._explaining(), laspy.open(path, read_evlrs=False) as reader:
             self.header = reader.header
             self.count = self.header.point_count
+            is_compressed = self.header.are_points_compressed and self.count
+            self._capacities = chunk_capacities(path, self.header) if is_compressed else []
             if self.count > (room := self._room()):
                 raise cut_short(path, self.count, room)
         if not (np.isfinite([self.header.scales, self.header.offsets]).all() and self.header.scales.all()):
@@ -76,7 +79,9 @@ class LasSource(Source):
             yield self._decoded[start : start + size]
 
     def _decode(self, size: int, layers: Layers) -> Iterator[laspy.ScaleAwarePointRecord]:
-        options = {"laz_backend": backend(), "read_evlrs": False, "decompression_selection": layers}
+        # Threads decode whole compressed chunks, which would not keep memory bounded if those are huge.
+        codec = backend() if max(self._capacities, default=0) <= _LARGEST_THREADED else laspy.LazBackend.Lazrs
+        options = {"laz_backend": codec, "read_evlrs": False, "decompression_selection": layers}
         with self._explaining(), laspy.open(self.path, **options) as reader:
             for start in range(0, self.count, size):
                 points = reader.read_points(size)
@@ -85,32 +90,12 @@ class LasSource(Source):
                 yield points
 
     def _room(self) -> int:
-        """The most points that the file can hold, from its size or its table of compressed chunks."""
+        """The most points that the file can hold."""
         header, size = self.header, self.path.stat().st_size
-        if not header.are_points_compressed:
-            end = min(header.start_of_first_evlr, size) if header.number_of_evlrs else size
-            return max(0, end - header.offset_to_point_data) // header.point_format.size
-        if not self.count:
-            return 0
-        description = header.vlrs[header.vlrs.index("LasZipVlr")].record_data
-        if description[0] == 1:  # the first LASzip wrote one stream with no table, at over a bit a point
-            return 8 * size
-        with self.path.open("rb") as file:
-            file.seek(header.offset_to_point_data)
-            (table,) = struct.unpack("<q", file.read(8))
-            if table == -1:  # written to a pipe, so the table's place comes last
-                file.seek(-8, 2)
-                (table,) = struct.unpack("<q", file.read(8))
-            if not 0 < table <= size - 8:
-                raise ValueError("its table of compressed chunks is missing")
-            file.seek(table + 4)
-            if struct.unpack("<I", file.read(4))[0] > size // header.point_format.size:
-                raise ValueError("its table of compressed chunks is damaged")
-            file.seek(header.offset_to_point_data)
-            chunks = lazrs.read_chunk_table(file, lazrs.LazVlr(description))
-        if sum(length for _, length in chunks) > size:
-            raise ValueError("its table of compressed chunks is damaged")
-        return sum(points for points, _ in chunks)
+        if header.are_points_compressed:
+            return sum(self._capacities)
+        end = min(header.start_of_first_evlr, size) if header.number_of_evlrs else size
+        return max(0, end - header.offset_to_point_data) // header.point_format.size
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
