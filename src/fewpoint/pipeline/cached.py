@@ -1,0 +1,53 @@
+"""Features computed once for a sample of a scan, so that learning from new clicks takes a moment."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewpoint.core.settings import Settings
+from fewpoint.geometry.grid import View
+from fewpoint.io import Scan
+from fewpoint.pipeline.families import moments
+from fewpoint.pipeline.picked import rows_at
+from fewpoint.pipeline.planning import make_plan, shared_fields
+from fewpoint.pipeline.store import PointStore
+from fewpoint.pipeline.world import World
+
+_UNLABELLED, _ROWS_AT_ONCE = 4000, 4096
+
+
+class CachedRows:
+    """The default network's input for the points of `world` with these (M,) ascending keys.
+
+    Attributes:
+        rows: (views, M, F) float16. The first view is the one that predictions are made in.
+        xyz: (M, 3) in the world's frame.
+        usable: (M,) False for a point that is withheld or has no position.
+    """
+
+    def __init__(self, world: World, keys: np.ndarray, settings: Settings, *, views: int) -> None:
+        rng = np.random.default_rng(settings.seed)
+        self.plan, self._settings = world.plan, settings
+        self.rows, self.xyz = rows_at(world, keys, [View(), *(View.random(rng) for _ in range(views - 1))])
+        self.usable = np.isfinite(self.xyz[:, 0])
+        self._unlabelled = self.rows[:, rng.permutation(np.flatnonzero(self.usable))[:_UNLABELLED]]
+
+    def learn(self, clicks: np.ndarray, target: np.ndarray, asked: np.ndarray | None = None) -> np.ndarray:
+        """Train on (K,) points with their class numbers; give (A, classes) probabilities at `asked` or all."""
+        views, classes = len(self.rows), {number: str(number) for number in range(target.max() + 1)}
+        rows = moments.Rows(
+            self.rows[:, clicks].astype(np.float32),
+            np.tile(target, (views, 1)),
+            np.tile(self.xyz[clicks], (views, 1, 1)),
+            self._unlabelled.astype(np.float32),
+        )
+        network = moments.learn(rows, replace(self.plan, classes=classes), self._settings).network
+        wanted = self.rows[0] if asked is None else self.rows[0, asked]
+        parts = np.array_split(wanted, len(wanted) // _ROWS_AT_ONCE + 1)
+        return np.concatenate([moments.probabilities(network, part) for part in parts])
+
+
+def unlabelled_world(scan: Scan, settings: Settings) -> World:
+    """A scan under the plan that training on it would make, before there are any classes."""
+    store = PointStore([scan], shared_fields([scan], settings))
+    return World(store, make_plan([store], None, settings))

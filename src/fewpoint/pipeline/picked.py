@@ -1,0 +1,65 @@
+"""A few points picked from a scan of any size: their values, and their features with full context."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fewpoint.core import progress
+from fewpoint.core.cloud import Cloud
+from fewpoint.geometry.features import Pyramid, feature_count, reach
+from fewpoint.geometry.grid import View
+from fewpoint.io import Scan
+from fewpoint.pipeline.scene import Tile
+from fewpoint.pipeline.world import World
+
+_ROWS_AT_ONCE = 16_384
+
+
+def sample_index(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
+    """About `most` ascending positions below `count`, drawn evenly; all of them if there are no more."""
+    if count <= 4 * most:
+        return np.sort(rng.permutation(count)[:most])
+    return np.unique(rng.integers(count, size=most))
+
+
+def points_at(scan: Scan, index: np.ndarray, fields: Sequence[str] = ()) -> Cloud:
+    """The points at these (M,) positions in the scan, in the order given."""
+    first, xyz, columns = 0, np.empty((len(index), 3)), {}
+    for chunk in scan.chunks(fields):
+        here = np.flatnonzero((index >= first) & (index < first + len(chunk)))
+        xyz[here] = chunk.xyz[index[here] - first]
+        for name, values in chunk.fields.items():
+            if name not in columns:
+                columns[name] = np.empty(len(index), values.dtype)
+            columns[name][here] = values[index[here] - first]
+        first += len(chunk)
+    return Cloud(xyz, columns, scan.name, scan.crs)
+
+
+def tiles_around(world: World, keys: np.ndarray, halo: float) -> Iterator[tuple[Tile, np.ndarray]]:
+    """Tiles that between them ask for each usable one of the ascending `keys`, and their places in `keys`."""
+    boxes = world.tiles()
+    for done, box in enumerate(boxes, 1):
+        points = world.load(box.grown(halo))
+        asked = np.flatnonzero(box.holds(points.xyz) & np.isin(points.keys, keys))
+        if len(asked):
+            yield Tile(points.xyz, points.channels, asked), np.searchsorted(keys, points.keys[asked])
+        progress.report("Describing", done, len(boxes))
+
+
+def rows_at(world: World, keys: np.ndarray, views: Sequence[View]) -> tuple[np.ndarray, np.ndarray]:
+    """(views, M, F) float16 features and (M, 3) positions of the points with these ascending keys.
+
+    The position of a point that is not usable, being withheld or nowhere, is NaN.
+    """
+    plan = world.plan
+    rows = np.zeros((len(views), len(keys), feature_count(len(plan.channels), plan.levels)), np.float16)
+    xyz = np.full((len(keys), 3), np.nan)
+    for tile, places in tiles_around(world, keys, reach(plan.voxel, plan.levels)):
+        xyz[places] = tile.xyz[tile.asked]
+        for out, view in zip(rows, views, strict=True):
+            pyramid = Pyramid(tile.xyz, tile.channels, tile.asked, plan.voxel, plan.levels, view)
+            for start in range(0, len(places), _ROWS_AT_ONCE):
+                part = slice(start, start + _ROWS_AT_ONCE)
+                out[places[part]] = pyramid.rows(part)
+    return rows, xyz

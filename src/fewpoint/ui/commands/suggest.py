@@ -1,0 +1,45 @@
+"""``fewpoint suggest``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.ui.commands import options as o
+
+_DOUBTS_SHOWN = 20
+
+
+def suggest(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="[MODEL] SCAN", help="The model, if there is one yet, and the scan."),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The clicks file to fill in.")] = Path(
+        "next.csv"
+    ),
+    labels: o.LabelFiles = None,
+    count: Annotated[int, typer.Option("--count", "-n", help="How many points to suggest.")] = 50,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
+) -> None:
+    """Propose the points most worth labelling next, and list clicks that look mistaken."""
+    if len(paths) > 2:
+        raise FewpointError(f"Got {len(paths)} files. Give a model and one scan, or one scan alone.")
+    from fewpoint.pipeline import suggest as suggesting
+    from fewpoint.ui import console
+    from fewpoint.ui.wording import counted
+
+    model = paths[0] if len(paths) == 2 else None
+    with console.showing_progress():
+        found = suggesting.suggest(model, paths[-1], labels, output, count=count, seed=seed, device=device)
+    if found.doubts:
+        worst = f" The worst {_DOUBTS_SHOWN}:" if len(found.doubts) > _DOUBTS_SHOWN else ""
+        console.say(f"Worth a second look: {counted(len(found.doubts), 'click')} unlike their class.{worst}")
+        rows = ([d.given, d.guess, *(f"{v:.12g}" for v in d.xyz)] for d in found.doubts[:_DOUBTS_SHOWN])
+        console.stderr.print(console.table(["Clicked as", "Looks like", "x", "y", "z"], rows))
+    console.say(
+        f"Wrote {counted(len(found), 'suggestion')} to {output}. "
+        f"Fill in its 'class' column, then add --labels {output} to your next run."
+    )
