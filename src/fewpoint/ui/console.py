@@ -29,7 +29,9 @@ def say(text: str, *, style: str | None = None) -> None:
 
 class _LogLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
+        if record.levelno >= logging.ERROR:
+            say(f"Error: {record.getMessage()}", style="red")
+        elif record.levelno >= logging.WARNING:
             say(f"Warning: {record.getMessage()}", style="yellow")
         else:
             say(record.getMessage())
