@@ -76,6 +76,15 @@ def test_each_field_streams_alone_as_it_reads_whole(point_format, small_chunks):
         assert np.array_equal(np.vstack([chunk.xyz for chunk in chunks]), las.xyz)
 
 
+def test_wave_packets_of_several_channels_are_not_compressed():
+    las = random_records("1.4", 9)
+    las.scanner_channel = np.arange(200) % 2
+    las.write("in.las")
+    with pytest.raises(FewpointError, match="would damage the wave packets"):
+        classify("in.las", "out.laz")
+    assert np.array_equal(laspy.read(classify("in.las", "out.las")).wavepacket_offset, las.wavepacket_offset)
+
+
 def test_version_1_0_is_read_and_written():
     path = save_las(Path("old.las"), scattered(), version="1.1", point_format=1)
     data = bytearray(path.read_bytes())

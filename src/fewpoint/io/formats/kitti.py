@@ -42,7 +42,7 @@ def read(path: Path) -> Source:
     with np.errstate(invalid="ignore"):
         sizes = np.abs(points[:, :3])
         implausible = (np.isfinite(sizes) & (sizes > _FARTHEST)) | ((sizes > 0) & (sizes < 1e-30))
-        # With three or five values for each point, as in nuScenes, coordinates would land among the intensities.
+        # With three or five values a point, as in nuScenes, coordinates land among the intensities.
         implausible[:, 0] |= points[:, 3] < 0
     if size % _POINT_BYTES or implausible.mean() > 0.005:
         raise FewpointError(

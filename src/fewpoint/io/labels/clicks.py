@@ -92,41 +92,37 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
         for row in rows
         if all(row[1][i] for i in position[:2]) or (class_at is not None and row[1][class_at])
     ]
-    numbers = np.array([number for number, _ in rows], int)
-
-    def column(at: int | None) -> list[str] | None:
-        return None if at is None else [from_text(cells[at]) for _, cells in rows]
-
     if geometry_at is None:
         marks = _positions(name, dialect, rows, axes)
     else:
         shapes = [parse_wkt(cells[geometry_at], f"{name} row {number}") for number, cells in rows]
-        marks, source = marks_of_shapes(name, numbers, shapes, "row")
-        rows, numbers = [rows[i] for i in source], marks.rows
-    classes, instance, scan = map(
-        column, (class_at, find_column(header, INSTANCE_COLUMNS), find_column(header, SCAN_COLUMNS))
-    )
-    if (
-        classes is not None
-        and all(_DEFAULT_NAME.fullmatch(cell) for cell in classes)
-        and classes
-        and keys[class_at or 0] != "class"
-    ):
-        classes = None
-    if (
-        classes is not None and dialect.mark == "//"
-    ):  # a cloud from CloudCompare, where 0 is "never classified"
-        values = [dialect.number(cell) for cell in classes]
-        if not any(value is not None and value < 0 for value in values):
-            classes = ["" if value == 0 else cell for cell, value in zip(classes, values, strict=True)]
-    return replace(
-        marks,
-        classes=None if classes is None else class_keys(classes, name, numbers, "row"),
-        instance=None
-        if instance is None
-        else object_ids([plain_number(c, dialect.decimal) or c for c in instance]),
-        scan=None if scan is None else np.array(scan, object),
-    )
+        marks, source = marks_of_shapes(name, np.array([number for number, _ in rows], int), shapes, "row")
+        rows = [rows[i] for i in source]
+
+    def column(at: int) -> list[str]:
+        return [from_text(cells[at]) for _, cells in rows]
+
+    if class_at is not None and (keys[class_at] == "class" or not _are_default_names(column(class_at))):
+        classes = _without_zeros(column(class_at), dialect) if dialect.mark == "//" else column(class_at)
+        marks = replace(marks, classes=class_keys(classes, name, marks.rows, "row"))
+    if (at := find_column(header, INSTANCE_COLUMNS)) is not None:
+        ids = [plain_number(cell, dialect.decimal) or cell for cell in column(at)]
+        marks = replace(marks, instance=object_ids(ids))
+    if (at := find_column(header, SCAN_COLUMNS)) is not None:
+        marks = replace(marks, scan=np.array(column(at), object))
+    return marks
+
+
+def _are_default_names(cells: Sequence[str]) -> bool:
+    return bool(cells) and all(map(_DEFAULT_NAME.fullmatch, cells))
+
+
+def _without_zeros(classes: list[str], dialect: Dialect) -> list[str]:
+    """A cloud saved by CloudCompare follows the rule for fields: 0 is no label unless negatives occur."""
+    values = [dialect.number(cell) for cell in classes]
+    if any(value is not None and value < 0 for value in values):
+        return classes
+    return ["" if value == 0 else cell for cell, value in zip(classes, values, strict=True)]
 
 
 def _without_header(name: str, dialect: Dialect, rows: list[Row]) -> list[Marks]:

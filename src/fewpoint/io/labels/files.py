@@ -23,6 +23,9 @@ from fewpoint.io.scan import Scan, open_scan
 log = logging.getLogger(__name__)
 
 _NOT_READ = (".xlsx", ".xls", ".ods", ".numbers", ".shp", ".gpkg", ".kml", ".kmz", ".dxf")
+_RECORD = np.dtype(
+    [("file", "i4"), ("row", "i8"), ("scan", "i4"), ("index", "i8"), ("code", "u1"), ("instance", "i8")]
+)
 
 LabelFile = tuple[ClassKey | None, Path | Clicks]
 """A class for all of a file's rows, or None to use their own, and the file."""
@@ -42,51 +45,50 @@ def split_class(given: str | os.PathLike | Clicks) -> LabelFile:
 
 
 def labels_of_files(scans: Sequence[Scan], files: Sequence[LabelFile]) -> Labels:
+    """One label for each point that the files agree on."""
     placed = [each for given in files if (each := _place_file(scans, *given))]
     codes, names = assign_codes(key for each in placed for key in _classes(each))
+    parts = [_records(number, each, codes) for number, each in enumerate(placed)]
+    labels = np.concatenate([np.empty(0, _RECORD), *parts])
+
+    # A point's labels come together, with any that names an object first.
+    labels = labels[np.lexsort((-labels["instance"], labels["index"], labels["scan"]))]
+    is_first = (np.diff(labels["index"], prepend=-1) != 0) | (np.diff(labels["scan"], prepend=-1) != 0)
+    point, firsts = np.cumsum(is_first) - 1, labels[is_first]
+    clashing = np.flatnonzero(labels["code"] != firsts["code"][point])
+    kept = np.delete(firsts, point[clashing])
+    if len(clashing):
+
+        def where(label: np.void) -> str:
+            return f"{placed[label['file']].marks.where(label['row'])} ({names[label['code']]})"
+
+        pairs = list(
+            dict.fromkeys(f"{where(firsts[point[i]])} and {where(labels[i])}" for i in clashing[:1000])
+        )
+        listed = "; ".join(pairs[:5]) + " and more" * (len(pairs) > 5)
+        log.warning("Left out %d points that were given two classes: %s.", len(firsts) - len(kept), listed)
+
     has_objects = any(each.marks.instance is not None for each in placed)
-
-    def joined(parts: list[np.ndarray]) -> np.ndarray:
-        return np.concatenate([np.empty(0, np.int64), *parts]).astype(np.int64)
-
-    scan, index, row = (joined([getattr(each, name) for each in placed]) for name in ("scan", "index", "row"))
-    file = joined([np.full(len(each.row), number) for number, each in enumerate(placed)])
-    code = joined([np.array([codes[key] for key in _classes(each)])[each.row] for each in placed])
-    instance = joined(
-        [np.zeros(len(p.row)) if p.marks.instance is None else p.marks.instance[p.row] for p in placed]
+    per_scan = tuple(
+        ScanLabels(own["index"].copy(), own["code"].copy(), own["instance"].copy() if has_objects else None)
+        for own in np.split(kept, np.searchsorted(kept["scan"], range(1, len(scans))))
     )
-
-    order = np.lexsort((-instance, index, scan))
-    starts = (np.diff(index[order], prepend=-1) != 0) | (np.diff(scan[order], prepend=-1) != 0)
-    point = np.cumsum(starts) - 1
-    first = order[starts]
-    clashes = np.flatnonzero(code[order] != code[first][point])
-    if len(clashes):
-        pairs = dict.fromkeys(
-            " and ".join(
-                f"{placed[file[i]].marks.where(row[i])} ({names[code[i]]})"
-                for i in (first[point[at]], order[at])
-            )
-            for at in clashes[:1000]
-        )
-        log.warning(
-            "Left out %d points that were given two classes: %s%s.",
-            len(np.unique(point[clashes])),
-            "; ".join(list(pairs)[:5]),
-            " and more" if len(pairs) > 5 else "",
-        )
-    kept = np.delete(first, point[clashes])
-    results = []
-    for rows in np.split(kept, np.searchsorted(scan[kept], range(1, len(scans)))):
-        results.append(
-            ScanLabels(index[rows], code[rows].astype(np.uint8), instance[rows] if has_objects else None)
-        )
-    return Labels(tuple(results), {each: names[each] for each in np.unique(code[kept]).tolist()})
+    return Labels(per_scan, {code: names[code] for code in np.unique(kept["code"]).tolist()})
 
 
 def _classes(placed: Placed) -> np.ndarray:
     assert placed.marks.classes is not None
     return placed.marks.classes
+
+
+def _records(file: int, placed: Placed, codes: dict[ClassKey, int]) -> np.ndarray:
+    records = np.zeros(len(placed.row), _RECORD)
+    records["file"], records["row"] = file, placed.row
+    records["scan"], records["index"] = placed.scan, placed.index
+    records["code"] = np.array([codes[key] for key in _classes(placed)])[placed.row]
+    if placed.marks.instance is not None:
+        records["instance"] = placed.marks.instance[placed.row]
+    return records
 
 
 def _place_file(scans: Sequence[Scan], given_class: ClassKey | None, file: Path | Clicks) -> Placed | None:

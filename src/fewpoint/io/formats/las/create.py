@@ -1,7 +1,7 @@
 """Writing points from any other format as LAS 1.4."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,9 +12,10 @@ from laspy.vlrs.known import WktCoordinateSystemVlr
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import COLOURS, flat_columns
+from fewpoint.io.fields import AXES, COLOURS, flat_columns
 from fewpoint.io.formats.las.codec import freeze_extra_bytes, writing
 from fewpoint.io.formats.las.geokeys import as_wkt
+from fewpoint.io.formats.las.rewrite import check_wave_packets
 from fewpoint.io.frame import parse_crs
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import CHUNK, Source, require_numbers
@@ -46,6 +47,7 @@ class _Range:
 
 def check(path: Path, source: Source) -> None:
     require_numbers(path, source)
+    check_wave_packets(path, source)
     names = [name for name, _ in flat_columns(next(source.chunks(source.field_names, 1)).fields)]
     if too_long := [name for name in names if len(name.encode()) > _NAME_BYTES]:
         raise FewpointError(
@@ -61,41 +63,14 @@ def check(path: Path, source: Source) -> None:
 def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
     first = next(chunks)
     columns = dict(flat_columns(first.fields))
-    colour = any(name in columns for name in COLOURS)
-    header = laspy.LasHeader(version="1.4", point_format=8 if "nir" in columns else 7 if colour else 6)
-    header.generating_software, header.global_encoding.wkt = "fewpoint", True
-    if crs := parse_crs(source.crs, source.name):
-        header.vlrs.append(WktCoordinateSystemVlr(as_wkt(crs)))
-    header.offsets, header.scales = _grid(source)
-
-    # A field goes in the standard dimension of its name if every value fits, and else in an extra one.
-    standard = {dimension.name: dimension for dimension in header.point_format.dimensions[3:]}
-    ranges = _ranges(source, [name for name in source.field_names if name in standard and name in columns])
-    misfits = {
-        name: r for name, r in ranges.items() if name != "classification" and not r.fits(standard[name])
-    }
-    reserved = {*misfits, "X", "Y", "Z", "x", "y", "z", *header.point_format.dtype().names} - (
-        standard.keys() - misfits
-    )
-    stored = {name: f"original_{name}" if name in reserved else name for name in columns}
-    for name, values in columns.items():
-        if stored[name] not in standard:
-            dtype = np.float32 if values.dtype == np.float16 else values.dtype
-            header.add_extra_dim(laspy.ExtraBytesParams(stored[name], dtype))
-    freeze_extra_bytes(header)
+    header = _header(source, columns)
+    misfits = _misfits(source, header.point_format, columns)
+    stored = _add_dimensions(header, columns, misfits)
     for name in misfits:
-        log.info(
-            "%s: the values of '%s' do not fit LAS's field, so they are in '%s'.",
-            path.name,
-            name,
-            stored[name],
-        )
+        log.info("%s: '%s' does not fit LAS's field, so it is kept as '%s'.", path.name, name, stored[name])
 
-    unplaced = 0
-    with (
-        atomic(path) as temporary,
-        writing(temporary, header, compress=path.suffix.lower() == ".laz") as writer,
-    ):
+    unplaced, compress = 0, path.suffix.lower() == ".laz"
+    with atomic(path) as temporary, writing(temporary, header, compress=compress) as writer:
         for chunk in chain([first], chunks):
             points = laspy.PackedPointRecord.zeros(len(chunk), header.point_format)
             points["return_number"] = points["number_of_returns"] = np.ones(len(chunk), np.uint8)
@@ -111,9 +86,47 @@ def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
             unplaced += _place(points, chunk.xyz, header)
             writer.write_points(points)
     if unplaced:
-        log.warning(
-            "%s: LAS needs a position for each point, so %d without one are withheld.", path.name, unplaced
-        )
+        log.warning("%s: each point needs a position, so %d without one are withheld.", path.name, unplaced)
+
+
+def _header(source: Source, names: Collection[str]) -> laspy.LasHeader:
+    has_colour = any(name in names for name in COLOURS)
+    header = laspy.LasHeader(version="1.4", point_format=8 if "nir" in names else 7 if has_colour else 6)
+    header.generating_software, header.global_encoding.wkt = "fewpoint", True
+    if crs := parse_crs(source.crs, source.name):
+        header.vlrs.append(WktCoordinateSystemVlr(as_wkt(crs)))
+    header.offsets, header.scales = _grid(source)
+    return header
+
+
+def _misfits(source: Source, point_format: laspy.PointFormat, names: Collection[str]) -> dict[str, _Range]:
+    """The fields with values that the standard dimension of their name cannot hold."""
+    standard = set(point_format.standard_dimension_names) - {"classification"}
+    ranges = {name: _Range() for name in source.field_names if name in standard and name in names}
+    for chunk in source.chunks(list(ranges), CHUNK):
+        for name, values in chunk.fields.items():
+            ranges[name].add(values)
+    return {
+        name: span for name, span in ranges.items() if not span.fits(point_format.dimension_by_name(name))
+    }
+
+
+def _add_dimensions(
+    header: laspy.LasHeader, columns: dict[str, np.ndarray], misfits: Collection[str]
+) -> dict[str, str]:
+    """Add an extra dimension for each column with no standard one. Returns where each column goes."""
+    standard = {dimension.name for dimension in header.point_format.dimensions[3:]}
+    taken = {*standard, *AXES, *header.point_format.dtype().names}
+    stored = {}
+    for name, values in columns.items():
+        if name in standard and name not in misfits:
+            stored[name] = name
+        else:
+            stored[name] = f"original_{name}" if name in taken else name
+            dtype = np.float32 if values.dtype == np.float16 else values.dtype
+            header.add_extra_dim(laspy.ExtraBytesParams(stored[name], dtype))
+    freeze_extra_bytes(header)
+    return stored
 
 
 def _grid(source: Source) -> tuple[np.ndarray, np.ndarray]:
@@ -134,14 +147,6 @@ def _has_decimals(values: np.ndarray, decimals: int) -> bool:
     return bool(
         (np.abs(np.round(values, decimals) - values) <= 2 * np.spacing(np.abs(values).max(initial=0))).all()
     )
-
-
-def _ranges(source: Source, names: list[str]) -> dict[str, _Range]:
-    ranges = {name: _Range() for name in names}
-    for chunk in source.chunks(names, CHUNK):
-        for name, values in chunk.fields.items():
-            ranges[name].add(values)
-    return ranges
 
 
 def _stretched(values: np.ndarray, span: _Range) -> np.ndarray:

@@ -12,13 +12,14 @@ from laspy.point.dims import is_point_fmt_compatible_with_version, preferred_fil
 from laspy.vlrs.known import WktCoordinateSystemVlr
 
 from fewpoint.core.cloud import Prediction
+from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import fields_to_keep
 from fewpoint.io.formats.las.codec import freeze_extra_bytes, writing
 from fewpoint.io.formats.las.extended import append_records
 from fewpoint.io.formats.las.geokeys import CUSTOM
 from fewpoint.io.formats.las.reader import LasSource, values_of
 from fewpoint.io.saving import atomic
-from fewpoint.io.source import Source
+from fewpoint.io.source import CHUNK, Source
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ def rewrite(
 ) -> None:
     """Write `source` with one prediction for each `size` points."""
     assert isinstance(source, LasSource)
+    check_wave_packets(path, source)
     blank = laspy.ScaleAwarePointRecord.zeros(0, header=source.header)
     keep = fields_to_keep({name: values_of(blank, name) for name in source.field_names}, objects=objects)
     header = _output_header(source, keep, highest_code=highest_code, objects=objects)
@@ -62,6 +64,21 @@ def rewrite(
                 writer.write_points(new)
         extended = [record for record in source.extended if record.user_id != "copc"]
         append_records(source.path, extended, temporary, header)
+
+
+def check_wave_packets(path: Path, source: Source) -> None:
+    """Refuse what lazrs 0.8 would garble: the wave packets of a scanner with several channels."""
+    if isinstance(source, LasSource) and source.header.point_format.id >= 9 and path.suffix.lower() == ".laz":
+        channels: set[int] = set()
+        has_packets = False
+        for chunk in source.chunks(["scanner_channel", "wavepacket_size"], CHUNK):
+            channels.update(np.unique(chunk.fields["scanner_channel"]).tolist())
+            has_packets |= bool(chunk.fields["wavepacket_size"].any())
+        if has_packets and len(channels) > 1:
+            raise FewpointError(
+                f"Cannot write {path}: LAZ compression would damage the wave packets of {source.name}, which "
+                "come from several scanner channels. Write .las; for predict, convert the scan to that."
+            )
 
 
 def _output_header(

@@ -1,35 +1,22 @@
-"""The Point Cloud Library's PCD, through pypcd4."""
+"""Reading PCD in its three encodings."""
 
 import io
 import struct
-from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import AXES, COLOURS, canonical_names
-from fewpoint.io.saving import atomic
-from fewpoint.io.source import (
-    CHUNK,
-    Loaded,
-    Source,
-    cut_short,
-    import_extra,
-    records_of,
-    require_numbers,
-    stored_columns,
-    word,
-)
+from fewpoint.io.fields import AXES, canonical_names
+from fewpoint.io.source import Loaded, Source, cut_short, import_extra
 
 if TYPE_CHECKING:
     from pypcd4 import MetaData
 
-_PACKED = ("rgb", "rgba")
-_SHIFTS = {"red": 16, "green": 8, "blue": 0, "alpha": 24}
+PACKED = ("rgb", "rgba")
+SHIFTS = {"red": 16, "green": 8, "blue": 0, "alpha": 24}
 _PADDING = "#$%&~~"  # how pypcd4 starts its name for a field called _
 _HEADER_LINES = 1000
 _MOST_VALUES = 100_000
@@ -48,9 +35,9 @@ def read(path: Path) -> Source:
         values = _decode(path, meta, data)
     columns = []
     for name, column in zip(meta.fields, values, strict=True):
-        if name in _PACKED and column.dtype.itemsize == 4 and column.ndim == 1:
+        if name in PACKED and column.dtype.itemsize == 4 and column.ndim == 1:
             packed = np.ascontiguousarray(column).view(np.uint32)
-            parts = {part: (packed >> shift).astype(np.uint8) for part, shift in _SHIFTS.items()}
+            parts = {part: (packed >> shift).astype(np.uint8) for part, shift in SHIFTS.items()}
             columns += [
                 each for each in parts.items() if each[0] != "alpha" or name == "rgba" or each[1].any()
             ]
@@ -115,7 +102,7 @@ def _parse_ascii(path: Path, meta: "MetaData", data: bytes, first_line: int) -> 
         column = np.column_stack(columns[:count]) if count > 1 else columns[0]
         del columns[:count]
         if (
-            name in _PACKED and column.dtype.kind in "ui"
+            name in PACKED and column.dtype.kind in "ui"
         ):  # PCL prints the bits as an integer, whatever the TYPE
             values.append(column.astype(np.uint32))
         else:
@@ -150,71 +137,3 @@ def _decode(path: Path, meta: "MetaData", data: bytes) -> list[np.ndarray]:
     runs = (records[name] for name in records.dtype.names)
     joined = [np.concatenate([next(runs) for _ in range(count)]) for count in meta.count]
     return [column.reshape(-1, *shape) for column, shape in zip(joined, shapes, strict=True)]
-
-
-def check(path: Path, source: Source) -> None:
-    import_extra("pypcd4", "pcd", path)
-    require_numbers(path, source)
-
-
-def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
-    """Write binary PCD. From a PCD, the rows, columns and viewpoint stay as they were."""
-    pypcd4 = import_extra("pypcd4", "pcd", path)
-    old = source.layout if isinstance(source.layout, pypcd4.MetaData) else None
-    # Most of PCL reads only float32 coordinates, so use those wherever they round nothing.
-    was_double = old is not None and old.size[canonical_names(old.fields).index("x")] == 8
-    is_single = not was_double and all(map(_fits_float32, source.chunks((), CHUNK)))
-    packed_as = (
-        [(n, kind) for n, kind in zip(old.fields, old.type, strict=True) if n in _PACKED]
-        if old
-        else [("rgb", "F")]
-    )
-    with atomic(path) as temporary, temporary.open("wb") as file:
-        for number, chunk in enumerate(chunks):
-            columns = _pcd_columns(source, chunk, packed_as[0][0] if packed_as else None, is_single=is_single)
-            if number == 0:
-                is_grid = old is not None and old.width * old.height == source.count
-                kinds = {name: values.dtype.kind.upper() for name, values in columns.items()}
-                meta = pypcd4.MetaData(
-                    fields=tuple(columns),
-                    size=[values.dtype.itemsize for values in columns.values()],
-                    type=[
-                        dict(packed_as).get(name, kind) if columns[name].dtype == np.uint32 else kind
-                        for name, kind in kinds.items()
-                    ],
-                    count=[values[0].size for values in columns.values()],
-                    points=source.count,
-                    **(
-                        {"width": old.width, "height": old.height}
-                        if old and is_grid
-                        else {"width": source.count}
-                    ),
-                    **({"viewpoint": old.viewpoint} if old else {}),
-                    data="binary",
-                )
-                file.write(meta.compose_header().encode())
-            dtype = np.dtype([(name, v.dtype.newbyteorder("<"), v.shape[1:]) for name, v in columns.items()])
-            file.write(records_of(list(columns.values()), dtype).data)
-
-
-def _fits_float32(chunk: Cloud) -> bool:
-    with np.errstate(over="ignore"):
-        return np.array_equal(chunk.xyz.astype(np.float32), chunk.xyz, equal_nan=True)
-
-
-def _pcd_columns(
-    source: Source, chunk: Cloud, packed_name: str | None, *, is_single: bool
-) -> dict[str, np.ndarray]:
-    fields = dict(chunk.fields)
-    if packed_name and all(name in fields and fields[name].dtype == np.uint8 for name in COLOURS):
-        parts = [name for name in _SHIFTS if name in fields and fields[name].dtype == np.uint8]
-        packed = np.bitwise_or.reduce([fields[name].astype(np.uint32) << _SHIFTS[name] for name in parts])
-        fields = {packed_name if n in parts else n: packed if n in parts else v for n, v in fields.items()}
-    columns = stored_columns(source, Cloud(chunk.xyz, fields), flat=False)
-    names = [*AXES, *map(word, list(columns)[3:])]
-    return {
-        name: values.astype(np.float32)
-        if values.dtype == np.float16 or (is_single and name in AXES)
-        else values
-        for name, values in zip(names, columns.values(), strict=True)
-    }
