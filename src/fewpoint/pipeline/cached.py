@@ -30,16 +30,18 @@ class CachedRows:
         self.plan, self._settings = world.plan, settings
         self.rows, self.xyz = rows_at(world, keys, [View(), *(View.random(rng) for _ in range(views - 1))])
         self.usable = np.isfinite(self.xyz[:, 0])
-        self._unlabelled = self.rows[:, rng.permutation(np.flatnonzero(self.usable))[:_UNLABELLED]]
+        sample = rng.permutation(np.flatnonzero(self.usable))[:_UNLABELLED]
+        self._unlabelled, self._unlabelled_xyz = self.rows[:, sample], self.xyz[sample]
 
     def learn(self, clicks: np.ndarray, target: np.ndarray, asked: np.ndarray | None = None) -> np.ndarray:
-        """Train on (K,) points with their class numbers; give (A, classes) probabilities at `asked` or all."""
+        """Train on (K,) points with their class numbers; give probabilities at `asked`, or at all."""
         views, classes = len(self.rows), {number: str(number) for number in range(target.max() + 1)}
         rows = moments.Rows(
             self.rows[:, clicks].astype(np.float32),
             np.tile(target, (views, 1)),
             np.tile(self.xyz[clicks], (views, 1, 1)),
             self._unlabelled.astype(np.float32),
+            self._unlabelled_xyz,
         )
         network = moments.learn(rows, replace(self.plan, classes=classes), self._settings).network
         wanted = self.rows[0] if asked is None else self.rows[0, asked]

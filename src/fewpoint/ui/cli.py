@@ -11,6 +11,7 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.ui.commands.demo import demo
 from fewpoint.ui.commands.evaluate import evaluate
 from fewpoint.ui.commands.info import info
+from fewpoint.ui.commands.label import label
 from fewpoint.ui.commands.predict import predict
 from fewpoint.ui.commands.reproduce import reproduce
 from fewpoint.ui.commands.sample_labels import sample_labels
@@ -19,7 +20,7 @@ from fewpoint.ui.commands.suggest import suggest
 from fewpoint.ui.commands.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, segment, train, predict, evaluate, suggest, info, sample_labels, reproduce):
+for command in (demo, segment, train, predict, evaluate, suggest, label, info, sample_labels, reproduce):
     app.command()(command)
 
 

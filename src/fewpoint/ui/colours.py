@@ -36,9 +36,9 @@ _OTHER_CLASSES = [
     (250, 235, 170),
 ]
 _RAMPS = {
-    "height": [(50, 60, 140), (40, 130, 170), (70, 185, 140), (200, 215, 90), (250, 170, 60), (205, 60, 50)],
+    "height": [(70, 85, 175), (50, 145, 190), (70, 185, 140), (200, 215, 90), (250, 170, 60), (205, 60, 50)],
     "confidence": [(130, 15, 75), (225, 65, 55), (250, 160, 65), (245, 225, 150), (205, 222, 228)],
-    "grey": [(35, 35, 40), (240, 240, 235)],
+    "grey": [(60, 60, 66), (240, 240, 235)],
 }
 
 
@@ -72,10 +72,11 @@ def ramp(name: str, share: np.ndarray) -> np.ndarray:
 
 
 def stretched(name: str, values: np.ndarray) -> np.ndarray:
-    """A ramp over the range of `values`, less their outliers."""
-    finite = values[np.isfinite(values)]
-    low, high = np.percentile(finite, [1, 99]) if len(finite) else (0, 1)
-    return ramp(name, (values - low) / (high - low or 1))
+    """A ramp over `values` less their outliers, of which crowded ranges get more, so that low shrubs show."""
+    finite = values[np.isfinite(values)][:: len(values) // 50_000 + 1].astype(np.float64)
+    knots = np.unique(np.percentile(finite if len(finite) else 0, np.linspace(1, 99, 12)))
+    even = np.interp(values, knots, np.linspace(0, 1, len(knots)))
+    return ramp(name, 0.5 * even + 0.5 * (values - knots[0]) / (knots[-1] - knots[0] or 1))
 
 
 def own_colours(cloud: Cloud) -> np.ndarray | None:

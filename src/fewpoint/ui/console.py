@@ -30,7 +30,7 @@ def say(text: str, *, style: str | None = None) -> None:
 class _LogLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.ERROR:
-            say(f"Error: {record.getMessage()}", style="red")
+            say(f"Error: {self.format(record)}", style="red")
         elif record.levelno >= logging.WARNING:
             say(f"Warning: {record.getMessage()}", style="yellow")
         else:

@@ -68,7 +68,7 @@ def _unsure(
     size: int,
     rng: np.random.Generator,
 ) -> Iterator[int]:
-    """Close calls. Two points inform each other as far as they look alike and lie between the same classes."""
+    """Close calls. Two inform each other as far as they look alike and lie between the same classes."""
     rivals = np.argsort(-probabilities, axis=1)[:, :2]
     doubt = 1 + np.diff(np.take_along_axis(probabilities, rivals, 1))[:, 0]
     member = np.eye(probabilities.shape[1], dtype=np.float32)

@@ -12,7 +12,7 @@ _UNLIKELY = 0.03  # as a share of the chance that a blind guess would give
 def doubtful_clicks(
     cached: CachedRows, clicks: np.ndarray, target: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the (K,) `clicks` look mistaken, the worst first, and the class numbers that they look like."""
+    """Which of the (K,) `clicks` look mistaken, the worst first, and the classes that they look like."""
     counts = np.bincount(target)
     if np.count_nonzero(counts) < 2 or counts.max() < _FEWEST:
         return np.zeros(0, np.int64), np.zeros(0, np.int64)

@@ -10,7 +10,7 @@ from fewpoint.io import write_csv
 
 @dataclass(frozen=True)
 class Doubt:
-    """A click that looks mistaken: its point, the class that it was given, and the class that it looks like."""
+    """A click that looks mistaken: its point, the class that it was given, and the one it looks like."""
 
     index: int
     xyz: tuple[float, ...]

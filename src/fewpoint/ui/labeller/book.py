@@ -1,0 +1,158 @@
+"""The labeller's classes and clicks. Every change is on disk, in the ordinary clicks file, before it shows."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from fewpoint.core.classes import assign_codes, class_key
+from fewpoint.core.errors import FewpointError
+from fewpoint.io import Clicks, Scan, atomic, read_clicks, write_clicks
+from fewpoint.io.labels.marks import ClassKey, Marks, class_keys
+from fewpoint.io.labels.placing import place
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Click:
+    """A row of the file. `point` is its index in the scan; None if it is unanswered or another scan's."""
+
+    xyz: tuple[float, ...]
+    name: str
+    instance: int = 0
+    scan: str = ""
+    point: int | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    """The state after some edit: the class names in the order that they came, and the file's rows."""
+
+    classes: tuple[str, ...] = ()
+    rows: tuple[Click, ...] = ()
+
+    @property
+    def clicks(self) -> list[Click]:
+        """The rows that label this scan."""
+        return [row for row in self.rows if row.point is not None]
+
+
+def as_clicks(rows: Sequence[Click]) -> Clicks:
+    ids, scans = [row.instance for row in rows], [row.scan for row in rows]
+    xyz, names = np.array([row.xyz for row in rows]), [row.name for row in rows]
+    return Clicks(xyz, names, ids if any(ids) else None, scans if any(scans) else None)
+
+
+class ClickBook:
+    """The clicks of `scan` in the file at `path`, which is resumed if it exists."""
+
+    def __init__(self, path: Path, scan: Scan) -> None:
+        self.path, self._scan_name = path, scan.name
+        self._pages = [_read(path, scan) if path.exists() else Page()]
+        with TemporaryDirectory() as folder:
+            self._written = _write(Path(folder) / "clicks.csv", self.page)
+
+    @property
+    def page(self) -> Page:
+        return self._pages[-1]
+
+    @property
+    def can_undo(self) -> bool:
+        return len(self._pages) > 1
+
+    def add_class(self, text: str) -> str:
+        """Add a class unless it is there already, and return its name."""
+        name = _spelling(text, self.page.classes)
+        self._turn(replace(self.page, classes=tuple(dict.fromkeys([*self.page.classes, name]))))
+        return name
+
+    def rename_class(self, old: str, text: str) -> str:
+        """Rename a class and its clicks. Giving it another class's name merges the two."""
+        name = _spelling(text, tuple(each for each in self.page.classes if each != old))
+        classes = dict.fromkeys(name if each == old else each for each in self.page.classes)
+        rows = (replace(row, name=name) if row.name == old else row for row in self.page.rows)
+        self._turn(Page(tuple(classes), tuple(rows)))
+        return name
+
+    def label(self, point: int, xyz: np.ndarray, name: str, instance: int = 0) -> None:
+        """Label a point, in place of any label that it had."""
+        scan = self._scan_name if any(row.scan for row in self.page.rows) else ""
+        click = Click(tuple(xyz.tolist()), name, instance, scan, point)
+        self._turn(replace(self.page, rows=(*(row for row in self.page.rows if row.point != point), click)))
+
+    def delete(self, click: Click) -> None:
+        self._turn(replace(self.page, rows=tuple(row for row in self.page.rows if row is not click)))
+
+    def undo(self) -> None:
+        if self.can_undo:
+            self._save(self._pages[-2])
+            self._pages.pop()
+
+    def free_instance(self) -> int:
+        return max((row.instance for row in self.page.rows), default=0) + 1
+
+    def _turn(self, page: Page) -> None:
+        if page != self.page:
+            self._save(page)
+            self._pages.append(page)
+
+    def _save(self, page: Page) -> None:
+        if page.rows == self.page.rows:
+            return
+        # A file that we did not write may hold more than we keep: other columns, or someone else's edits.
+        if self.path.exists() and (found := self.path.read_bytes()) != self._written:
+            names = (self.path.with_name(f"{self.path.name}.{number}.bak") for number in count(1))
+            backup = next(name for name in names if not name.exists())
+            with atomic(backup) as temporary:
+                temporary.write_bytes(found)
+            log.info("%s was written by another program. That version is kept as %s.", self.path, backup.name)
+            self._written = found
+        self._written = _write(self.path, page)
+
+
+def _write(path: Path, page: Page) -> bytes:
+    write_clicks(path, as_clicks(page.rows))
+    return path.read_bytes()
+
+
+def _key(name: str) -> ClassKey:
+    return class_keys([name], "This", np.array([name]), "name,")[0]
+
+
+def _spelling(text: str, classes: tuple[str, ...]) -> str:
+    """The one of `classes` that `text` means, or else `text` tidied."""
+    key = _key(" ".join(text.split()))
+    if key == "":
+        raise FewpointError("Type a name for the class, or a number from 0 to 255.")
+    codes, _ = assign_codes([key, *map(_key, classes)])
+    same = [
+        name for name in classes if class_key(name) == class_key(str(key)) or codes[_key(name)] == codes[key]
+    ]
+    return same[0] if same else str(key)
+
+
+def _read(path: Path, scan: Scan) -> Page:
+    found = read_clicks(path)
+    names = np.array(found.classes, object)
+    scans = np.array([""] * len(found) if found.scan is None else found.scan, object)
+    ids = [0] * len(found) if found.instance is None else list(map(int, found.instance))
+    points: dict[int, int] = {}
+    if (answered := names != "").any():
+        marks = Marks(path.name, np.arange(len(found)), found.xyz, names, scan=scans).select(answered)
+        placed = place(marks, [scan])
+        points = dict(zip(placed.marks.rows[placed.row].tolist(), placed.index.tolist(), strict=True))
+    classes: tuple[str, ...] = ()
+    spelt = {"": ""}
+    for name in dict.fromkeys(names[answered]):
+        spelt[name] = _spelling(name, classes)
+        classes = tuple(dict.fromkeys([*classes, spelt[name]]))
+    rows = (
+        Click(tuple(xyz), spelt[names[i]], ids[i], scans[i], points.get(i))
+        for i, xyz in enumerate(found.xyz.tolist())
+    )
+    return Page(classes, tuple(rows))

@@ -1,0 +1,42 @@
+"""The files of a labelling run."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.io import Scan, check_output, output_paths
+
+
+@dataclass(frozen=True)
+class Files:
+    scan: Path
+    clicks: Path
+    result: Path
+    model: Path
+
+    @classmethod
+    def beside(cls, scan: Path, *, clicks: Path | None, result: Path | None, model: Path | None) -> Self:
+        """Name those not given after the scan. An export gets names that replace no earlier file."""
+        suffix = output_paths([scan], ".")[0].suffix
+        tags = (f"-{number}" * (number > 1) for number in count(1))
+        pairs = (
+            [scan.parent / f"{scan.stem}-classified{tag}{end}" for end in (suffix, ".model")] for tag in tags
+        )
+        free = next(pair for pair in pairs if not any(path.exists() for path in pair))
+        return cls(
+            scan, clicks or scan.parent / f"{scan.stem}-clicks.csv", result or free[0], model or free[1]
+        )
+
+    def check(self, scan: Scan) -> None:
+        """Refuse now what would fail only after the clicking."""
+        outputs = self.clicks, self.result, self.model
+        if len({path.resolve() for path in outputs}) < len(outputs):
+            raise FewpointError(f"Two of {', '.join(map(str, outputs))} are one file. Rename one.")
+        if self.clicks.suffix.lower() not in (".csv", ".txt"):
+            raise FewpointError(
+                f"Clicks cannot be saved in {self.clicks}. Give --labels a name ending in .csv."
+            )
+        for path in outputs:
+            check_output(path, [scan], scan if path is self.result else None)

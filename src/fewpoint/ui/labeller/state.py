@@ -1,0 +1,84 @@
+"""Where the user is in their work, and how that is put to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewpoint.ui.labeller.book import Page
+from fewpoint.ui.labeller.files import Files
+from fewpoint.ui.labeller.learner import Guess
+from fewpoint.ui.labeller.shown import Shown
+from fewpoint.ui.wording import counted
+
+
+@dataclass
+class State:
+    """All that the labeller shows and the clicks file does not hold.
+
+    Attributes:
+        own_look: The last way of colouring that needs no model.
+        wanted_look: The way that the user chose; None shows the prediction once there is one.
+        chosen, instance: The class and the object id that clicks give.
+        suggested: The shown point that waits for an answer.
+        learned_from: The page that `guess` and `objects` are up to date with.
+    """
+
+    own_look: str
+    wanted_look: str | None = None
+    chosen: str | None = None
+    instance: int = 0
+    searching: bool = False
+    suggested: int | None = None
+    learned_from: Page | None = None
+    guess: Guess | None = None
+    objects: np.ndarray | None = None
+    exporting: str = ""
+    export_note: str = ""
+
+    @property
+    def look(self) -> str:
+        return self.wanted_look or ("prediction" if self.guess else self.own_look)
+
+    def choose(self, name: str | None) -> None:
+        """An object has one class, so choosing another ends it."""
+        self.chosen, self.instance = name, self.instance if name == self.chosen else 0
+
+    def learned(self, page: Page, guess: Guess | None, objects: np.ndarray | None) -> None:
+        self.learned_from, self.guess, self.objects = page, guess, objects
+
+    def exported(self, note: str) -> None:
+        self.exporting, self.export_note = "", note
+
+    def prompt(self, page: Page) -> str:
+        """What to do next."""
+        if self.searching:
+            return "Looking for the most useful point..."
+        if self.suggested is not None:
+            guess = self.guess and f" The guess is {self.guess.names[self.guess.classes[self.suggested]]}."
+            return f"Pick the class of the pink point.{guess or ''} N skips, Esc stops."
+        if self.chosen is None:
+            return "Name your classes below, such as: ground, building, tree. Then press Enter."
+        if self.instance:
+            return f"Click about five places on one {self.chosen} (object {self.instance}). O starts the next, Esc stops."
+        if len({click.name for click in page.clicks}) < 2:
+            return f"Click a few points of {self.chosen}, then of each other class."
+        if self.look == "object" and self.objects is not None and not self.objects.any():
+            return "There are no objects yet. Pick a class, press O, and click one."
+        return f"Click points of {self.chosen} that have the wrong colour, or press N for a suggestion."
+
+    def status(self, page: Page, shown: Shown, files: Files) -> list[str]:
+        if self.learned_from is None:
+            model = "Measuring the scan. You can click already."
+        elif self.learned_from != page:
+            model = "Learning..."
+        else:
+            model = (
+                "The prediction is up to date." if self.guess else "A prediction needs clicks in two classes."
+            )
+        count, total = len(shown.index), shown.scan.count
+        return [
+            f"{counted(len(page.clicks), 'click')} in {files.clicks.name}.",
+            model,
+            f"Showing {count:,} of {total:,} points." if count < total else "",
+            self.exporting or self.export_note,
+        ]
