@@ -20,3 +20,19 @@ class MomentBackbone(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         weight = self.linear.weight * self.gain  # normalising the weights spares a pass over the rows
         return nn.functional.linear(rows, weight, self.linear.bias - weight @ self.centre)
+
+
+class Committee(nn.Module):
+    """Several small networks on the same rows, run side by side: (M, features) gives (members, M, classes)."""
+
+    def __init__(self, features: int, classes: int, members: int, width: int) -> None:
+        super().__init__()
+        self.members = members
+        self.backbone = MomentBackbone(features, members * width)
+        shapes = (width, width), (1, width), (width, classes), (1, classes)
+        self.layers = nn.ParameterList((2 * torch.rand(members, *shape) - 1) / width**0.5 for shape in shapes)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        hidden_weight, hidden_bias, weight, bias = self.layers
+        features = self.backbone(rows).relu().view(len(rows), self.members, -1).transpose(0, 1)
+        return torch.baddbmm(bias, torch.baddbmm(hidden_bias, features, hidden_weight).relu(), weight)

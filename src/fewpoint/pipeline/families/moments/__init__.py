@@ -4,12 +4,23 @@ from collections.abc import Sequence
 
 from fewpoint.core.settings import Settings
 from fewpoint.pipeline.families.moments.inference import halo, infer, probabilities
-from fewpoint.pipeline.families.moments.learning import build, learn
+from fewpoint.pipeline.families.moments.learning import build, held_out, learn
 from fewpoint.pipeline.families.moments.rows import Rows, gather_rows
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene, Trained
 
-__all__ = ["Rows", "build", "gather_rows", "halo", "infer", "learn", "probabilities", "sizes", "train"]
+__all__ = [
+    "Rows",
+    "build",
+    "gather_rows",
+    "halo",
+    "held_out",
+    "infer",
+    "learn",
+    "probabilities",
+    "sizes",
+    "train",
+]
 
 
 def sizes(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> dict[str, float]:

@@ -1,20 +1,32 @@
-"""Training the default network on rows."""
+"""Training the default network on rows: test the labels, learn from them and the rest, mend the priors."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fewpoint.core.settings import Settings
-from fewpoint.geometry.features import feature_count, feature_names
+from fewpoint.geometry.features import feature_count
 from fewpoint.methods.mde_at import mde_at_loss
+from fewpoint.methods.priors import estimate_shares, label_trust, proportionality, reweigh
 from fewpoint.networks.heads import Network
 from fewpoint.networks.moments import MomentBackbone
+from fewpoint.pipeline.families.moments.folds import HeldOut, hold_out
+from fewpoint.pipeline.families.moments.inference import probabilities
+from fewpoint.pipeline.families.moments.lessons import BALANCE, Lessons
 from fewpoint.pipeline.families.moments.rows import Rows
+from fewpoint.pipeline.families.moments.teacher import Teacher
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Trained
+from fewpoint.pipeline.threads import torch_threads
 from fewpoint.pipeline.trainer import Schedule, fit
 
 WIDTH = 64
+EPOCHS, STEPS, EPOCHS_PER_LESSON = 20, 20, 2
+LABELLED, UNLABELLED = 64, 192
+MEMORY = 0.7
+"""The share of the last guess that is kept at each lesson, which steadies self-training."""
+FIRST_PRIOR, LAST_PRIOR = 0.75, 0.8
+"""How far the first guess, and the finished network, are moved toward the scan's own class shares."""
 
 
 def build(plan: Plan) -> Network:
@@ -22,38 +34,83 @@ def build(plan: Plan) -> Network:
     return Network(backbone, len(plan.classes), hidden=WIDTH)
 
 
+def held_out(rows: Rows, plan: Plan, settings: Settings) -> np.ndarray:
+    """(M, C) probabilities at the labels, each from a network that was trained without that label."""
+    with torch_threads(1):
+        return hold_out(Lessons(rows, plan, settings), rows.xyz.reshape(-1, 3) / plan.voxel).labelled
+
+
 def learn(rows: Rows, plan: Plan, settings: Settings) -> Trained:
-    with torch.random.fork_rng([]):
-        torch.manual_seed(settings.seed)
-        network = build(plan)
-    rung = np.char.startswith(feature_names([""] * len(plan.channels), plan.levels), "rung")
-    spread = torch.from_numpy(np.where(rung, 0.27, rows.unlabelled[0].std(0) + 0.02).astype(np.float32))
-    network.backbone.centre.copy_(torch.from_numpy(rows.unlabelled[0].mean(0)))
-    network.backbone.gain.copy_(1 / spread)
-    features, target = torch.from_numpy(rows.labelled).flatten(0, 1), rows.target.ravel()
-    weight = np.ones(len(target)) if rows.weight is None else rows.weight.ravel()
-    chance = np.cumsum(weight * np.bincount(target, weight)[target] ** -0.5)
-    labels = rows.target.shape[1]
-    epochs, size = settings.epochs or 20, 128 if labels < 2000 else 512
-    noise = torch.from_numpy(
-        np.random.default_rng(settings.seed).standard_normal((4096 + size, len(spread)), np.float32)
-    )
-    noise *= spread * 0.7 * min(1, (500 / labels) ** 0.25)
-
-    def batches(step: int) -> tuple[Tensor, Tensor]:
-        rng = np.random.default_rng([settings.seed, step])
-        picks, start = np.searchsorted(chance, rng.random(size) * chance[-1]), rng.integers(4096)
-        return features[picks] + noise[start : start + size], torch.from_numpy(target[picks])
-
-    def loss(network: Network, batch: tuple[Tensor, Tensor], epoch: int) -> Tensor:
-        logits = network(batch[0]).logits
-        value = (
-            mde_at_loss(logits, batch[1], epoch, epochs=epochs)
-            if settings.mde_at
-            else nn.functional.cross_entropy(logits, batch[1])
+    with torch_threads(1):  # the batches are too small to share
+        lessons = Lessons(rows, plan, settings)
+        tested = hold_out(lessons, rows.xyz.reshape(-1, 3) / plan.voxel)
+        trust = label_trust(tested.right, lessons.classes)
+        first = slice(lessons.labels)
+        teacher = Teacher(
+            np.concatenate([rows.unlabelled_xyz, rows.xyz[0]]) / plan.voxel,
+            np.concatenate([lessons.unlabelled[0], lessons.labelled[first]]) * tested.importance,
+            np.eye(lessons.classes, dtype=np.float32)[lessons.target[first]],
+            trust[first],
         )
-        return value + 0.005 * min(1, 500 / labels) * network.backbone.linear.weight.norm(dim=0).sum()
+        network = _study(lessons.new(lambda: build(plan)), lessons, tested, trust, teacher)
+        _correct_priors(network, lessons)
+    network.backbone.centre.copy_(torch.from_numpy(lessons.centre))
+    network.backbone.gain.copy_(torch.from_numpy(lessons.gain))
+    return Trained(network, tested.estimate)
 
-    steps = int(np.clip(labels // 100, 10, 150))
-    schedule = Schedule(epochs=epochs, steps_per_epoch=steps, lr=0.01, weight_decay=0.05, warmup=0.05)
-    return Trained(fit(network, batches, loss, schedule, device=settings.device, seed=settings.seed))
+
+def _study(
+    network: Network, lessons: Lessons, tested: HeldOut, trust: np.ndarray, teacher: Teacher
+) -> Network:
+    settings, rng = lessons.settings, np.random.default_rng([lessons.settings.seed, 2])
+    epochs, steps = settings.epochs or EPOCHS, int(STEPS / lessons.caution**2)
+    views, count, _ = lessons.unlabelled.shape
+    unlabelled, chances = lessons.unlabelled.reshape(views * count, -1), lessons.chances(trust)
+    shares = estimate_shares(tested.unlabelled, tested.trained_on)
+    guess = reweigh(tested.unlabelled, shares**FIRST_PRIOR / tested.trained_on)
+    taught = picks = drawn = np.zeros(0)
+
+    def next_lesson(epoch: int) -> None:
+        nonlocal guess, taught, picks, drawn
+        lesson, within = divmod(epoch - 1, EPOCHS_PER_LESSON)
+        if within:
+            return
+        if lesson:
+            guess = MEMORY * guess + (1 - MEMORY) * probabilities(network, lessons.unlabelled[lesson % views])
+        taught = teacher.teach(guess)
+        often = taught @ (taught.sum(0, dtype=np.float64) + 1) ** (BALANCE - 1)
+        picks = rng.choice(len(chances), (EPOCHS_PER_LESSON * steps, LABELLED), p=chances)
+        drawn = rng.choice(count, (len(picks), UNLABELLED), p=often / often.sum())
+        drawn += count * rng.integers(views, size=drawn.shape)
+
+    def batches(step: int) -> tuple[Tensor, Tensor, Tensor]:
+        own, others = picks[step % len(picks)], drawn[step % len(picks)]
+        rows = lessons.noisy(
+            np.concatenate([lessons.labelled.take(own, 0), unlabelled.take(others, 0)]), step
+        )
+        return rows, torch.from_numpy(lessons.target[own]), torch.from_numpy(taught[others % count].T)
+
+    def loss(network: Network, batch: tuple[Tensor, Tensor, Tensor], epoch: int) -> Tensor:
+        own, others = network(batch[0]).logits.split([LABELLED, UNLABELLED])
+        if settings.mde_at:
+            value = mde_at_loss(own, batch[1], epoch, epochs=epochs)
+        else:
+            value = nn.functional.cross_entropy(own, batch[1])
+        agreement = (others.T.log_softmax(0) * batch[2]).sum() * (lessons.caution**2 / UNLABELLED)
+        return value - agreement + lessons.sparsity(network.backbone.linear.weight)
+
+    schedule = Schedule(epochs=epochs, steps_per_epoch=steps, lr=0.01, weight_decay=0.05, warmup=0.03)
+    return fit(
+        network, batches, loss, schedule, device=settings.device, seed=settings.seed, on_epoch=next_lesson
+    )
+
+
+def _correct_priors(network: Network, lessons: Lessons) -> None:
+    """Undo the favour that evenly spread clicks do to small classes.
+
+    Clicks in proportion are left alone: what favour the batches then do suits IoU.
+    """
+    shares = probabilities(network, lessons.unlabelled[0]).mean(0) + 1e-6
+    evenness = 1 - proportionality(np.bincount(lessons.target, lessons.weight, lessons.classes), shares)
+    bias = network.classify.bias.detach()
+    bias += torch.from_numpy(LAST_PRIOR * evenness * np.log(shares)).to(bias)

@@ -16,7 +16,7 @@ from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 
 VIEWS = 8
-UNLABELLED = 6000
+UNLABELLED = 12_000
 MOST_LABELS = 24_000  # rows in each view
 
 
@@ -29,6 +29,7 @@ class Rows:
         target: (V, M) int64 class numbers.
         xyz: (V, M, 3) positions.
         unlabelled: (V, U, F) float32, of points drawn evenly from the scans: the same points in every view.
+        unlabelled_xyz: (U, 3) their positions.
         weight: (V, M) how many labels each row stands for; None for one each.
     """
 
@@ -36,11 +37,12 @@ class Rows:
     target: np.ndarray
     xyz: np.ndarray
     unlabelled: np.ndarray
+    unlabelled_xyz: np.ndarray
     weight: np.ndarray | None = None
 
 
 def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows:
-    parts = []
+    parts, right = [], 0.0
     for number, scene in enumerate(scenes):
         rng = np.random.default_rng([settings.seed, number])
         labels, weights = _draw_labels(scene, plan, settings, MOST_LABELS // len(scenes) + 1, rng)
@@ -48,9 +50,25 @@ def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows
         sample = core[rng.integers(len(core), size=UNLABELLED // len(scenes) + 1)]
         jobs = [(np.r_[picks, sample], View.random(rng)) for picks in labels]
         rows, count = np.stack(thread_map(partial(_describe, scene, plan), jobs)), labels.shape[1]
-        parts.append((rows[:, :count], scene.target[labels], scene.xyz[labels], rows[:, count:], weights))
+        xyz, others = scene.xyz[labels], scene.xyz[sample]
+        low, high = np.quantile(others, [0.01, 0.99], axis=0)
+        shift = [right, 0, 0] - low  # scenes are laid in a row, so that none is another's neighbour
+        right += 2 * (high - low).max()
+        parts.append(
+            (
+                rows[:, :count],
+                scene.target[labels],
+                xyz + shift,
+                rows[:, count:],
+                (others + shift)[None],
+                weights,
+            )
+        )
         progress.report("Describing", number + 1, len(scenes))
-    return Rows(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
+    labelled, target, xyz, unlabelled, others, weight = (
+        np.concatenate(each, 1) for each in zip(*parts, strict=True)
+    )
+    return Rows(labelled, target, xyz, unlabelled, others[0], weight)
 
 
 def _describe(scene: Scene, plan: Plan, job: tuple[np.ndarray, View]) -> np.ndarray:

@@ -1,0 +1,63 @@
+"""How the clicks were made, estimated from the data: the classes' true shares, and the rate of slips.
+
+People do not click classes in proportion to their size, so a network learns the clicks' priors and not the
+scan's. This is AADNet's ideal weight p/p', taken class by class.
+"""
+
+import numpy as np
+
+
+def estimate_shares(probabilities: np.ndarray, trained_on: np.ndarray, rounds: int = 20) -> np.ndarray:
+    """Each class's share of the points, by the EM of Saerens, Latinne and Decaestecker (2002).
+
+    Args:
+        probabilities: (N, C) for points drawn evenly from the scan.
+        trained_on: (C,) each class's share of the training batches. No share falls below 2% of this.
+    """
+    shares = trained_on
+    for _ in range(rounds):
+        shares = 0.98 * _mean_after(probabilities, shares / trained_on) + 0.02 * trained_on
+    return shares
+
+
+def proportionality(clicks: np.ndarray, shares: np.ndarray) -> float:
+    """How the clicks were drawn: 1 if in proportion to the classes' (C,) shares, and 0 if evenly over classes.
+
+    It is the slope of log clicks against log share.
+    """
+    x, y = np.log(shares[clicks > 0]), np.log(clicks[clicks > 0])
+    x = x - x.mean()
+    return float(np.clip((x @ y + 0.01) / (x @ x + 0.01), 0, 1))  # classes of one size tell nothing
+
+
+def reweigh(probabilities: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """(N, C) probabilities once each class has been made `factors` times as likely."""
+    factors = factors.astype(probabilities.dtype)
+    return probabilities * factors / (probabilities @ factors)[:, None]
+
+
+def align(probabilities: np.ndarray, shares: np.ndarray, rounds: int = 8) -> np.ndarray:
+    """Reweigh the classes until the mean of the (N, C) probabilities is near `shares`."""
+    factors = np.ones(len(shares))
+    for _ in range(rounds):
+        factors *= (shares + 1e-9) / (_mean_after(probabilities, factors) + 1e-9)
+        factors = np.maximum(factors / factors.max(), 1e-12)
+    return reweigh(probabilities, factors)
+
+
+def label_trust(right: np.ndarray, classes: int, rounds: int = 20) -> np.ndarray:
+    """The chance that each label is no slip, given the (M,) probability that a held-out network gives it.
+
+    A slip gives any other class alike. The rate of slips is found by EM, so careful labels are all trusted.
+    """
+    trust = np.full(len(right), 0.95)
+    for _ in range(rounds):
+        rate = 1 - trust.mean()
+        meant = (1 - rate) * right + 1e-12
+        trust = meant / (meant + rate * np.maximum(1 - right, 0) / max(classes - 1, 1))
+    return trust
+
+
+def _mean_after(probabilities: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    factors = factors.astype(probabilities.dtype)
+    return factors * (1 / (probabilities @ factors) @ probabilities) / len(probabilities)

@@ -1,0 +1,104 @@
+"""Cross-validation: each label as it looks to a network that never saw it.
+
+One committee is trained, whose members each leave out a fold. That gives the accuracy estimate, the
+clicks that look mistaken, and a first guess at the unlabelled points.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewpoint.networks.moments import Committee
+from fewpoint.pipeline.estimate import Estimate
+from fewpoint.pipeline.families.moments.lessons import Lessons
+from fewpoint.pipeline.trainer import Schedule, fit
+
+FOLDS = 5
+WIDTH, STEPS, BATCH = 32, 120, 128
+PATCH = 8
+"""Labels of one class within a cube of this many voxels are held out together, or each would give the rest away."""
+SLIP = 0.03
+"""Added to a label's probability in the loss, so that the committee gives up on one that it cannot explain."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """What cross-validation found.
+
+    Attributes:
+        labelled: (M, C) probabilities at the first view's labels, from the member that left each out.
+        right: (V × M,) the probability that such a member gives to each row's own class.
+        unlabelled: (U, C) the whole committee's probabilities.
+        trained_on: (C,) each class's share of its batches.
+        importance: (F,) how much it uses each feature, as a unit vector.
+        estimate: Its accuracy.
+    """
+
+    labelled: np.ndarray
+    right: np.ndarray
+    unlabelled: np.ndarray
+    trained_on: np.ndarray
+    importance: np.ndarray
+    estimate: Estimate
+
+
+def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
+    """`cells` holds each labelled row's position, (V × M, 3), in voxels."""
+    settings, target, labels = lessons.settings, lessons.target, lessons.labels
+    rng = np.random.default_rng([settings.seed, 1])
+    patch, fold = _folds(cells, target, rng)
+    chances = lessons.chances()
+    picks = rng.choice(len(target), (STEPS, BATCH), p=chances)
+    taught = np.eye(lessons.classes, dtype=np.float32)[target[picks]].swapaxes(1, 2)[:, None]
+    sees = (fold[picks][:, None] != np.arange(FOLDS)[:, None]) * np.float32(FOLDS / (FOLDS - 1) / BATCH)
+
+    def batches(step: int) -> tuple[Tensor, Tensor, Tensor]:
+        rows = lessons.noisy(lessons.labelled.take(picks[step], 0), step)
+        return rows, torch.from_numpy(taught[step]), torch.from_numpy(sees[step])
+
+    def loss(committee: Committee, batch: tuple[Tensor, Tensor, Tensor], epoch: int) -> Tensor:
+        log_p = ((committee(batch[0]).transpose(1, 2).softmax(1) * batch[1]).sum(1) + SLIP).log()
+        weight = committee.backbone.linear.weight.view(FOLDS, WIDTH, -1)
+        return lessons.sparsity(weight) - (log_p * batch[2]).sum()
+
+    committee = lessons.new(lambda: Committee(lessons.features, lessons.classes, FOLDS, WIDTH))
+    schedule = Schedule(epochs=1, steps_per_epoch=STEPS, lr=0.015, weight_decay=0.05, warmup=0.07)
+    fit(
+        committee,
+        batches,
+        loss,
+        schedule,
+        device=settings.device,
+        seed=settings.seed,
+        task="Testing the labels",
+    )
+    committee.cpu().requires_grad_(False)
+
+    def opinions(rows: np.ndarray) -> np.ndarray:
+        parts = (committee(part).transpose(1, 2).softmax(1) for part in torch.from_numpy(rows).split(2048))
+        return torch.cat(list(parts), 2).numpy().swapaxes(1, 2)
+
+    own = opinions(lessons.labelled)[fold, np.arange(len(fold))]
+    right = np.bincount(patch, own[np.arange(len(own)), target] * lessons.weight) / np.bincount(
+        patch, lessons.weight
+    )
+    accuracy = np.average(own.argmax(1) == target, weights=lessons.weight)
+    importance = committee.backbone.linear.weight.norm(dim=0)
+    return HeldOut(
+        labelled=own[:labels],
+        right=right[patch],
+        unlabelled=np.mean([opinions(view).mean(0) for view in lessons.unlabelled[:2]], 0) + np.float32(1e-9),
+        trained_on=np.bincount(target, chances, lessons.classes) + 1e-9,
+        importance=(importance / importance.norm()).numpy(),
+        estimate=Estimate(float(accuracy), len(np.unique(patch[:labels]))),
+    )
+
+
+def _folds(cells: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's patch and fold. Every class is dealt evenly over the folds."""
+    mixed = np.floor(cells / PATCH).astype(np.int64) @ np.array([73_856_093, 19_349_663, 83_492_791])
+    keys, patch = np.unique(mixed % (1 << 50) + (target << 50), return_inverse=True)
+    order = np.argsort((keys >> 50) + rng.random(len(keys)))
+    return patch, (np.argsort(order) % FOLDS)[patch]

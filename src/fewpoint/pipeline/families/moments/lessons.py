@@ -1,0 +1,89 @@
+"""Rows made ready to learn from: normalised, and drawn in noisy batches."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fewpoint.core.settings import Settings
+from fewpoint.geometry.features import feature_names
+from fewpoint.pipeline.families.moments.rows import Rows
+from fewpoint.pipeline.plan import Plan
+
+N = TypeVar("N", bound=nn.Module)
+
+NOISE = 0.7
+"""Added to every normalised feature, so that no class can hang on a fine difference that a few clicks share."""
+SPARSITY = 0.005
+"""The cost of using a feature at all, so that the few that matter are picked from the many."""
+BALANCE = 0.5
+"""Classes are drawn by this power of their size: between as they come (1) and evenly (0)."""
+FEW = 500
+_NOISE_ROWS = 2048
+
+
+class Lessons:
+    """The rows of one training run.
+
+    Attributes:
+        labelled: (V × M, F) normalised rows, view after view.
+        target: (V × M,) class numbers.
+        weight: (V × M,) the labels that each row stands for.
+        unlabelled: (V, U, F) normalised rows.
+        caution: 1 for a few clicks, falling as labels grow many. It scales noise and sparsity.
+    """
+
+    def __init__(self, rows: Rows, plan: Plan, settings: Settings) -> None:
+        self.settings, self.classes = settings, len(plan.classes)
+        self.views, self.labels, self.features = rows.labelled.shape
+        names = feature_names([""] * len(plan.channels), plan.levels)
+        self.centre = rows.unlabelled[0].mean(0)
+        spreads = rows.unlabelled[0].std(0).tolist()
+        self.gain = np.array([_gain(*each) for each in zip(names, spreads, strict=True)], np.float32)
+        self.labelled = self._normalised(rows.labelled).reshape(-1, self.features)
+        self.unlabelled = self._normalised(rows.unlabelled)
+        self.target = rows.target.ravel()
+        self.weight = np.ones(len(self.target)) if rows.weight is None else rows.weight.ravel()
+        self.caution = min(1.0, FEW / self.labels) ** 0.25
+        noise = np.random.default_rng(settings.seed).standard_normal((_NOISE_ROWS, self.features), np.float32)
+        self._noise = noise * np.float32(NOISE * self.caution)
+
+    def new(self, make: Callable[[], N]) -> N:
+        """A network whose first weights follow from the seed."""
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(self.settings.seed)
+            return make()
+
+    def chances(self, trust: np.ndarray | float = 1.0) -> np.ndarray:
+        """How often each labelled row is to be drawn, adding up to 1."""
+        weight = self.weight * trust
+        chances = weight * (np.bincount(self.target, weight) + 1e-9)[self.target] ** (BALANCE - 1)
+        return chances / chances.sum()
+
+    def noisy(self, rows: np.ndarray, step: int) -> Tensor:
+        """Add a step's noise to a batch of rows, in place."""
+        start = step * 397 % (_NOISE_ROWS - len(rows))
+        rows += self._noise[start : start + len(rows)]
+        return torch.from_numpy(rows)
+
+    def sparsity(self, weight: Tensor) -> Tensor:
+        """The group lasso on a (..., width, F) first layer."""
+        return (weight.square().sum(-2) + 1e-12).sqrt().sum() * (SPARSITY * self.caution**4)
+
+    def _normalised(self, rows: np.ndarray) -> np.ndarray:
+        rows = rows - self.centre
+        rows *= self.gain
+        return rows
+
+
+def _gain(name: str, spread: float) -> float:
+    """What a feature is multiplied by. Against equal noise, a larger one is the likelier to be used."""
+    kind, _, level = name.partition(".")
+    if kind.startswith("rung"):
+        return 3.7  # the same for all, since a rung that few points reach must not be blown up
+    steady = (
+        1.3 if kind in ("roughness", "facing", "thickness", "levelness") else 0.7 if kind == "spread_" else 1
+    )
+    return steady * (1.5 if int(level or 0) >= 3 else 1) / (spread + 0.02)
