@@ -13,7 +13,7 @@ NEIGHBOURS = 12
 FINEST_REACH, REACH = 6.0, 3.0
 """How far a node looks for neighbours, in its level's cells."""
 
-SHAPE_WIDTH = 19
+SHAPE_WIDTH, PAIR_WIDTH = 19, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def node_pairs(hierarchy: list[Level]) -> tuple[np.ndarray, np.ndarray]:
     for level in hierarchy[1:]:
         nodes = nodes[level.delegate]
         pairs.append(nodes[edges_of(level.neighbours)])
-    return np.concatenate(pairs), np.arange(len(pairs)).repeat([len(part) for part in pairs])
+    return np.concatenate(pairs), np.arange(len(pairs), dtype=np.uint8).repeat([len(part) for part in pairs])
 
 
 def local_shapes(position: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
@@ -90,16 +90,21 @@ def local_shapes(position: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
 def pair_geometry(
     position: np.ndarray, shapes: np.ndarray, channels: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
-    """(E, PAIR_WIDTH) float32 cues to whether two nodes lie on one surface. Their order does not matter."""
+    """(E, PAIR_WIDTH) float32 cues to whether two nodes lie on one surface. Their order does not matter.
+
+    The columns are log(1 + length); the slope's sine; the squared sine between the normals; the lesser and the
+    greater sine of the pair's angle with a node's surface; how far the centroids, and the insides of curves,
+    lean toward each other; and the change in channels.
+    """
     cues = np.empty((len(pairs), PAIR_WIDTH), np.float32)
     arrays = (np.ascontiguousarray(values, np.float32) for values in (position, shapes, channels))
     run_split(_cues, len(pairs), *arrays, np.ascontiguousarray(pairs), cues, grain=32768)
     return cues
 
 
-PAIR_WIDTH = 8
-LENGTH, CREASE, CONTRAST = 0, 2, 7
-"""Columns of `pair_geometry`: log(1 + length), the squared sine between normals, the change in channels."""
+def smoothness(cues: np.ndarray) -> np.ndarray:
+    """(E,) from 1 for a pair on one plain surface, down to 0 over a crease, a step or a contrast."""
+    return np.exp(-2 * cues[:, 2] - cues[:, 4] ** 2 - 0.3 * cues[:, 7] ** 2)
 
 
 @kernel

@@ -121,13 +121,16 @@ class MixingNetwork(Network):
     """The mixing backbone with its heads.
 
     Attributes:
-        object_size: (classes,) the nodes of each class's median training object; 0 if it had none.
+        small: (classes,) the nodes of a small training object of each class; 0 if it had none.
+        cohesion: The mean affinity of two nodes on one training object.
     """
 
     backbone: MixingBackbone
-    object_size: Tensor
+    small: Tensor
+    cohesion: Tensor
 
     def __init__(self, features: int, classes: int) -> None:
         super().__init__(MixingBackbone(features, WIDTHS, DEPTHS), classes, objects=True, hidden=_HIDDEN)
         self.affinity = Affinity(_HIDDEN)
-        self.register_buffer("object_size", torch.zeros(classes))
+        self.register_buffer("small", torch.zeros(classes))
+        self.register_buffer("cohesion", torch.tensor(0.5))

@@ -1,27 +1,37 @@
 """The family that learns objects: moment features, neighbour mixing, and affinities between nearby nodes."""
 
+import logging
+import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 
 from fewpoint.core.settings import Settings
 from fewpoint.geometry.features import feature_count, reach
 from fewpoint.geometry.grid import View
+from fewpoint.geometry.tiles import Box
 from fewpoint.networks.mixing import MixingNetwork
-from fewpoint.pipeline.families.mixing_reading import read
+from fewpoint.pipeline.families.mixing_reading import CONTEXT, read, windows
 from fewpoint.pipeline.families.mixing_training import Course
+from fewpoint.pipeline.objects import Stitcher, connected_objects, object_margin
+from fewpoint.pipeline.objects.claims import claim
 from fewpoint.pipeline.objects.extent import typical_extent
-from fewpoint.pipeline.objects.partition import partition
+from fewpoint.pipeline.objects.masks import object_classes
+from fewpoint.pipeline.objects.partition import Reading, partition, point_ids
 from fewpoint.pipeline.plan import Plan
-from fewpoint.pipeline.scene import Answer, Scene, Tile
+from fewpoint.pipeline.scene import Answer, Scene, Tile, Trained
 
-_NODES_PER_RADIUS = 9
-_FINEST = 0.7
+log = logging.getLogger(__name__)
+
 VIEWS = (View(), View(2.2, 1.0, (3.71, 5.13, 1.77)), View(4.3, 1.0, (6.05, 2.59, 5.09)))
+_NODES_PER_RADIUS = 9
+_FINEST = 0.7  # in spacings
+_POINTS_HELD = 8_000_000
 
 
 def sizes(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> dict[str, float]:
-    radius, flatten = typical_extent(scenes, plan.spacing)
+    radius, flatten = typical_extent(scenes, plan)
     voxel = max(radius / _NODES_PER_RADIUS, _FINEST * plan.spacing)
     return {"object_radius": radius, "node_voxel": voxel, "flatten": flatten}
 
@@ -30,20 +40,84 @@ def build(plan: Plan) -> MixingNetwork:
     return MixingNetwork(feature_count(len(plan.channels), plan.levels), len(plan.classes))
 
 
-def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> MixingNetwork:
+def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Trained:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(settings.seed)
         network = build(plan)
-        Course(network, scenes, plan, settings).run()
-    return network
+        Course(network, _hold(scenes, settings.seed), plan, settings).run()
+    return Trained(network)
 
 
 def halo(plan: Plan) -> float:
-    return reach(plan.voxel, plan.levels) + 48 * plan.sizes["node_voxel"]
+    step = plan.voxel * 2 ** (plan.levels - 1)
+    return math.ceil((reach(plan.voxel, plan.levels) + CONTEXT * plan.sizes["node_voxel"]) / step) * step
 
 
 def infer(network: MixingNetwork, plan: Plan, tile: Tile) -> Answer:
-    reading = read(network, plan, tile.xyz, tile.channels, VIEWS)
-    size = network.object_size.cpu().numpy()
-    ids = partition(reading, size)[reading.node_of] * (size > 0)[reading.probabilities.argmax(1)]
-    return Answer(reading.probabilities[tile.asked], ids[tile.asked])
+    asked, target, clicks = (
+        np.zeros(len(tile.xyz), bool),
+        np.full(len(tile.xyz), -1),
+        np.zeros(len(tile.xyz), int),
+    )
+    asked[tile.asked] = True
+    if tile.known is not None:
+        target[tile.known[0]] = tile.known[1]
+        clicks[tile.known[0]] = tile.known[2] * object_classes(plan)[tile.known[1]]
+    probabilities = np.zeros((len(tile.asked), len(plan.classes)), np.float32)
+    stitcher, parts = Stitcher(), []
+    for box, points in windows(tile.xyz, Box.around(tile.xyz[tile.asked], plan.voxel), plan):
+        core = box.holds(tile.xyz[points]) & asked[points]
+        if not core.any():
+            continue
+        reading = read(network, plan, tile, points, VIEWS)
+        rows = np.searchsorted(tile.asked, points[core])
+        probabilities[rows] = reading.probabilities[core]
+        if plan.learns_objects:
+            classes = np.where(target[points] >= 0, target[points], reading.probabilities.argmax(1))
+            ids = _objects(network, plan, reading, tile.xyz[points], classes, clicks[points])
+            near = box.grown(object_margin(plan)).holds(tile.xyz[points])
+            stitcher.add(len(parts), points[near], ids[near], classes[near], core[near], clicks[points][near])
+            parts.append((rows, ids[core]))
+    if not plan.learns_objects:
+        return Answer(probabilities)
+    objects = np.zeros(len(tile.asked), np.int64)
+    for (rows, ids), final in zip(parts, stitcher.finish().values(), strict=True):
+        objects[rows] = final[ids]
+    return Answer(probabilities, objects)
+
+
+def _objects(
+    network: MixingNetwork,
+    plan: Plan,
+    reading: Reading,
+    xyz: np.ndarray,
+    classes: np.ndarray,
+    clicks: np.ndarray,
+) -> np.ndarray:
+    """Each point's object. Classes to split whose labels had no ids are split by connectivity."""
+    small, clicked = network.small.cpu().numpy(), clicks > 0
+    ids = partition(reading, small, float(network.cohesion))
+    if clicked.any():
+        clicks = np.searchsorted(np.unique(np.r_[0, clicks]), clicks)
+        ids = claim(reading, ids, clicks)
+    ids = np.where(clicked, clicks, point_ids(reading, ids) * (small > 0)[classes])
+    pieces = connected_objects(xyz, classes, object_classes(plan) & (small == 0), plan)
+    return np.where((pieces > 0) & ~clicked, pieces + ids.max(), ids)
+
+
+def _hold(scenes: Sequence[Scene], seed: int) -> list[Scene]:
+    """The scenes in memory. Of too many, a random choice that still has every class."""
+    held: dict[int, Scene] = {}
+    seen: set[int] = set()
+    for number in np.random.default_rng(seed).permutation(len(scenes)).tolist():
+        scene = scenes[number]
+        classes = set(np.unique(scene.target).tolist())
+        if sum(len(each.xyz) for each in held.values()) < _POINTS_HELD or classes - seen:
+            held[number], seen = scene, seen | classes
+    if len(held) < len(scenes):
+        log.info(
+            "Training on %d of the %d labelled tiles, chosen at random, to bound memory.",
+            len(held),
+            len(scenes),
+        )
+    return [held[number] for number in sorted(held)]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fewpoint.geometry.features import describe
 from fewpoint.geometry.grid import View
-from fewpoint.geometry.hierarchy import Level, build_hierarchy, local_shapes
+from fewpoint.geometry.hierarchy import Level, build_hierarchy, local_shapes, thin
 from fewpoint.networks.mixing import LevelInput
 from fewpoint.pipeline.plan import Plan
 
@@ -55,10 +55,15 @@ class Nodes:
         )
 
 
-def link(xyz: np.ndarray, plan: Plan, view: View, levels: int | None = None) -> list[Level]:
+def pick_nodes(xyz: np.ndarray, plan: Plan, view: View) -> tuple[np.ndarray, np.ndarray]:
+    """The point that stands for each node voxel, and for each of the (N, 3) points its node."""
+    return thin(view.place(xyz, plan.sizes["node_voxel"], 1))
+
+
+def link(xyz: np.ndarray, plan: Plan, view: View) -> list[Level]:
     """The hierarchy over (M, 3) nodes."""
     flattened = xyz * [1, 1, plan.sizes["flatten"]]
-    return build_hierarchy(view.place(flattened, plan.sizes["node_voxel"], LEVELS), levels or LEVELS)
+    return build_hierarchy(view.place(flattened, plan.sizes["node_voxel"], LEVELS), LEVELS)
 
 
 def make_nodes(

@@ -13,12 +13,15 @@ from fewpoint.geometry.hierarchy import node_pairs, pair_geometry
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.methods.lads import LabelAwareSampler
 from fewpoint.pipeline.families.mixing_nodes import Inputs, Nodes, make_nodes
+from fewpoint.pipeline.objects.crowding import Crowding
 from fewpoint.pipeline.objects.masks import Masks
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 
 CROP_NODES = 4096
 _CANDIDATES = 4
+_CROWDED = 0.5  # the share of draws
+_POINTS_PER_DRAW = 800_000
 _PAIRS = 6144
 _APART_BOOST = 3.0
 _STRETCH, _LEAN = 0.2, 0.08
@@ -57,7 +60,7 @@ class Crop:
         )  # small objects count as much as large ones
         odds = (
             rarity[pairs].max(1)
-            * masks.weight[pairs].prod(1)
+            * masks.weight.clip(max=1)[pairs].prod(1)
             * 2.0**level
             * np.where(a == b, 1, _APART_BOOST)
         )
@@ -87,37 +90,36 @@ class Crop:
         return Sample(inputs, target, instance, weight, ends, geometry, truth, int(rng.integers(2**63)))
 
 
-def draw_crops(
-    scenes: Sequence[Scene],
-    masks: Sequence[Masks],
-    plan: Plan,
-    count: int,
-    rng: np.random.Generator,
-    *,
-    lads: bool,
-) -> list[Crop]:
-    """`count` crops, from scenes in proportion to their objects. Those of one scene share a random view."""
-    odds = np.array(
-        [_worth(mask.instance[scene.target >= 0]) for scene, mask in zip(scenes, masks, strict=True)]
-    )
-    places = (np.arange(count) + rng.random(count)) / count * odds.sum()
-    chosen, counts = np.unique(np.searchsorted(np.cumsum(odds), places, side="right"), return_counts=True)
+class CropDrawer:
+    """Draws crops from scenes in proportion to their objects, and crowds some of them."""
 
-    def draw(job: tuple[int, int, np.random.Generator]) -> list[Crop]:
-        number, wanted, rng = job
-        scene, mask, view = scenes[number], masks[number], View.random(rng)
-        sampler = LabelAwareSampler(
-            view.place(scene.xyz, plan.sizes["node_voxel"], 1), scene.target >= 0, 1.0
+    def __init__(self, scenes: Sequence[Scene], masks: Sequence[Masks], plan: Plan, *, lads: bool) -> None:
+        self._scenes, self._masks, self._plan, self._lads = scenes, masks, plan, lads
+        self._crowding = Crowding(scenes, masks, plan)
+        self._odds = np.cumsum([_worth(mask) for mask in masks])
+        self._scenes_per_draw = max(2, _POINTS_PER_DRAW * len(scenes) // sum(len(s.xyz) for s in scenes))
+
+    def draw(self, count: int, rng: np.random.Generator) -> list[Crop]:
+        """`count` crops in random order. Large scenes are dear to describe, so their crops share a view."""
+        jobs = min(count, self._scenes_per_draw)
+        places = (np.arange(jobs) + rng.random(jobs)) / jobs * self._odds[-1]
+        chosen = np.searchsorted(self._odds, places, side="right")
+        shares = np.bincount(np.arange(count) % jobs)
+        drawn = thread_map(
+            lambda job: self._from_scene(*job), zip(chosen, shares, rng.spawn(jobs), strict=True)
         )
-        groups = [_draw_points(sampler, mask, rng, lads=lads) for _ in range(wanted)]
-        nodes = make_nodes(scene.xyz, scene.channels, groups, plan, view)
-        return [Crop.label(part, mask[group]) for part, group in zip(nodes, groups, strict=True)]
+        crops = [crop for part in drawn for crop in part]
+        return [crops[i] for i in rng.permutation(count)]
 
-    return [
-        crop
-        for crops in thread_map(draw, zip(chosen, counts, rng.spawn(len(chosen)), strict=True))
-        for crop in crops
-    ]
+    def _from_scene(self, number: int, count: int, rng: np.random.Generator) -> list[Crop]:
+        scene, masks, view = self._scenes[number], self._masks[number], View.random(rng)
+        if rng.random() < _CROWDED:
+            scene, masks = self._crowding.apply(number, rng)
+        position = view.place(scene.xyz, self._plan.sizes["node_voxel"], 1)
+        sampler = LabelAwareSampler(position, scene.target >= 0, 1.0)
+        groups = [_draw_points(sampler, masks, rng, lads=self._lads) for _ in range(count)]
+        nodes = make_nodes(scene.xyz, scene.channels, groups, self._plan, view)
+        return [Crop.label(part, masks[group]) for part, group in zip(nodes, groups, strict=True)]
 
 
 def _draw_points(
@@ -125,12 +127,13 @@ def _draw_points(
 ) -> np.ndarray:
     """One of a few uniform crops, in proportion to their objects; one around a label if none holds any."""
     crops = [sampler.draw(CROP_NODES, rng, label_aware=lads) for _ in range(_CANDIDATES)]
-    odds = np.array([_worth(masks.instance[crop][masks.target[crop] >= 0]) for crop in crops]) ** 2
+    odds = np.array([_worth(masks[crop]) for crop in crops]) ** 2
     if not odds.any():
         return sampler.draw(CROP_NODES, rng, label_aware=lads, labelled_centre=True)
     return crops[rng.choice(_CANDIDATES, p=odds / odds.sum())]
 
 
-def _worth(instance: np.ndarray) -> int:
-    """The objects among labelled points, with all that is no object as one more."""
-    return len(np.unique(instance.clip(0)))
+def _worth(masks: Masks) -> int:
+    """The labelled objects, and each class that has labelled points outside them."""
+    known = masks[masks.target >= 0]
+    return len(np.unique(np.where(known.instance > 0, known.instance, -known.target)))

@@ -8,100 +8,101 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewpoint.core.settings import Settings
-from fewpoint.geometry.graphs import commonest
 from fewpoint.geometry.grid import View
-from fewpoint.geometry.hierarchy import thin
 from fewpoint.methods.mde_at import mde_at_loss
 from fewpoint.networks.mixing import MixingNetwork
 from fewpoint.networks.object_loss import ObjectLearner
-from fewpoint.pipeline.families.mixing_samples import Crop, Sample, draw_crops
-from fewpoint.pipeline.objects.masks import Masks
+from fewpoint.pipeline.families.mixing_masks import Teacher
+from fewpoint.pipeline.families.mixing_samples import Crop, CropDrawer, Sample
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 from fewpoint.pipeline.trainer import Schedule, fit
 
 _CROPS, _POSES = 12, 4  # in an epoch
+_FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_PER_OBJECT = 5, 50, 0.4
+_REGROW = (0.3, 0.6)  # shares of the run
 _GRAPH_POINTS = 512
-_AFFINITY_WEIGHT, _SEMANTIC_WEIGHT, _OBJECT_WEIGHT = 4.0, 2.0, 0.5
-_LR, _DECAY = 6e-3, 0.05
+_SEMANTIC_WEIGHT, _OBJECT_WEIGHT, _AFFINITY_WEIGHT = 2.0, 0.25, 4.0
+_BALANCE = 0.35
 
 
 class Course:
-    """The state of one training run: its masks, and the crops of the present epoch."""
+    """One training run: its masks, and the crops of the present epoch."""
 
     def __init__(
         self, network: MixingNetwork, scenes: Sequence[Scene], plan: Plan, settings: Settings
     ) -> None:
         self.network, self.scenes, self.plan, self.settings = network, scenes, plan, settings
-        self.masks = [Masks.given(scene, plan) for scene in scenes]
-        self.epochs = settings.epochs or 40
-        self.crops: list[Crop] = []
+        self.teacher = Teacher(scenes, plan, settings)
+        self.epochs = settings.epochs or _epochs_for(scenes, plan)
+        self._crops: list[Crop] = []
 
     def run(self) -> None:
+        settings = self.settings
         learner = ObjectLearner(
-            self.network, self.settings.self_prediction, graph_points=_GRAPH_POINTS, regularise=0
+            self.network, settings.self_prediction, graph_points=_GRAPH_POINTS, regularise=0
         )
         schedule = Schedule(
             epochs=self.epochs,
             steps_per_epoch=_CROPS * _POSES,
-            lr=_LR,
-            weight_decay=_DECAY,
+            lr=6e-3,
+            weight_decay=0.05,
             warmup=0.05,
             clip=2.0,
         )
-        self._measure_masks()
-        seed, device = self.settings.seed, self.settings.device
-        fit(learner, self._sample, self._loss, schedule, device=device, seed=seed, on_epoch=self._start_epoch)
+        fit(
+            learner, self._sample, self._loss, schedule,
+            device=settings.device, seed=settings.seed, on_epoch=self._start_epoch,
+        )  # fmt: skip
 
     def _start_epoch(self, epoch: int) -> None:
         rng = np.random.default_rng([self.settings.seed, 0, epoch])
-        crops = draw_crops(self.scenes, self.masks, self.plan, _CROPS, rng, lads=self.settings.lads)
-        self.crops = [crops[i] for i in rng.permutation(len(crops))]
+        # Before its third epoch a network knows less than the masks do.
+        regrow = self.teacher.grows and epoch > 2 and epoch - 1 in [int(s * self.epochs) for s in _REGROW]
+        if regrow:
+            self.teacher.grow(self.network, View.random(rng))
+        if regrow or epoch == 1:
+            totals, small = self.teacher.census()
+            self.network.small.copy_(torch.from_numpy(small))
+            self._class_weight = torch.from_numpy((totals + 1) ** -_BALANCE).to(self.network.small)
+            self._drawer = CropDrawer(self.scenes, self.teacher.masks, self.plan, lads=self.settings.lads)
+        self._crops = self._drawer.draw(_CROPS, rng)
         if epoch == 1:
-            features = torch.from_numpy(np.concatenate([crop.nodes.features for crop in crops]))
+            features = torch.from_numpy(np.concatenate([crop.nodes.features for crop in self._crops]))
             self.network.backbone.centre.copy_(features.mean(0))
             self.network.backbone.spread.copy_(features.std(0, correction=0) + 0.05)
 
     def _sample(self, step: int) -> Sample:
-        return self.crops[step % _CROPS].pose(self.plan, np.random.default_rng([self.settings.seed, 1, step]))
+        return self._crops[step % _CROPS].pose(
+            self.plan, np.random.default_rng([self.settings.seed, 1, step])
+        )
 
     def _loss(self, learner: ObjectLearner, sample: Sample, epoch: int) -> Tensor:
         outputs = learner(sample.inputs.features, sample.inputs.levels, position=sample.inputs.position)
-        weight = (
-            sample.weight * self.class_weight.to(sample.weight.device)[sample.target] * (sample.target >= 0)
-        )
-        if self.settings.mde_at:
-            semantic = mde_at_loss(outputs.logits, sample.target, epoch, epochs=self.epochs, weight=weight)
-        else:
-            losses = functional.cross_entropy(outputs.logits, sample.target.clamp(min=0), reduction="none")
-            semantic = (losses * weight).sum() / weight.sum().clamp(min=1e-30)
-        loss = _SEMANTIC_WEIGHT * semantic
-        if len(sample.pairs):
-            rng = np.random.default_rng(sample.seed)
-            objects = learner.object_loss(outputs, sample.target, sample.instance, rng, weight=sample.weight)
-            logits = self.network.affinity(self.network.affinity.encode(outputs), sample.pairs, sample.cues)
-            loss += _OBJECT_WEIGHT * objects + _AFFINITY_WEIGHT * functional.binary_cross_entropy_with_logits(
-                logits, sample.together
-            )
-        return loss
+        loss = _SEMANTIC_WEIGHT * self._semantic_loss(outputs.logits, sample, epoch)
+        if not len(sample.pairs):
+            return loss
+        rng = np.random.default_rng(sample.seed)
+        objects = learner.object_loss(outputs, sample.target, sample.instance, rng, weight=sample.weight)
+        logits = self.network.affinity(self.network.affinity.encode(outputs), sample.pairs, sample.cues)
+        with torch.no_grad():
+            shortfall = ((logits.sigmoid() - self.network.cohesion) * sample.together).mean()
+            self.network.cohesion.add_(shortfall, alpha=0.03)
+        affinity = functional.binary_cross_entropy_with_logits(logits, sample.together)
+        return loss + _OBJECT_WEIGHT * objects + _AFFINITY_WEIGHT * affinity
 
-    def _measure_masks(self) -> None:
-        """Set each class's weight and its typical object's size from the masks."""
-        count = len(self.plan.classes)
-        totals, classes, sizes = np.zeros(count), [], []
-        for scene, masks in zip(self.scenes, self.masks, strict=True):
-            labelled = np.flatnonzero(masks.target >= 0)
-            if not len(labelled):
-                continue
-            nodes = masks[
-                labelled[thin(View().place(scene.xyz[labelled], self.plan.sizes["node_voxel"], 1))[0]]
-            ]
-            totals += np.bincount(nodes.target, nodes.weight, count)
-            nodes = nodes[nodes.instance > 0]
-            _, owner, size = np.unique(nodes.instance, return_inverse=True, return_counts=True)
-            classes.append(commonest(owner, nodes.target, len(size)))
-            sizes.append(size)
-        self.class_weight = torch.from_numpy((totals + 1) ** -0.5).float()
-        of_class, size = np.concatenate(classes), np.concatenate(sizes)
-        for number in np.unique(of_class):
-            self.network.object_size[number] = float(np.median(size[of_class == number]))
+    def _semantic_loss(self, logits: Tensor, sample: Sample, epoch: int) -> Tensor:
+        weight = sample.weight * self._class_weight[sample.target] * (sample.target >= 0)
+        if self.settings.mde_at:
+            return mde_at_loss(logits, sample.target, epoch, epochs=self.epochs, weight=weight)
+        losses = functional.cross_entropy(logits, sample.target.clamp(min=0), reduction="none")
+        return (losses * weight).sum() / weight.sum().clamp(min=1e-30)
+
+
+def _epochs_for(scenes: Sequence[Scene], plan: Plan) -> int:
+    """A length that follows the labelled objects; if there are none to learn, the labels."""
+    if plan.learns_objects:
+        lessons = sum(np.count_nonzero(np.unique(s.instance)) for s in scenes if s.instance is not None)
+    else:
+        lessons = sum(np.count_nonzero(scene.target >= 0) for scene in scenes) // 20
+    return int(np.clip(_EPOCHS_PER_OBJECT * lessons, _FEWEST_EPOCHS, _MOST_EPOCHS))

@@ -7,7 +7,13 @@ import numpy as np
 
 from fewpoint.geometry.graphs import means
 from fewpoint.geometry.neighbours import PointTree
+from fewpoint.pipeline.objects.masks import Masks
+from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
+
+_FLATTENINGS = (1.0, 0.5, 0.25)
+_SAMPLED = 8  # points of each object
+_TOLERANCE = 0.002
 
 
 class Extent(NamedTuple):
@@ -15,32 +21,50 @@ class Extent(NamedTuple):
 
     Attributes:
         radius: The root mean square distance of its points from its centre, once heights are flattened.
-        flatten: The factor on heights, at most 1, that makes a tall object about as high as it is wide.
+        flatten: The factor on heights, at most 1, under which a point's neighbours are on its own object
+            most often. Trees that stand side by side ask for a low one.
     """
 
     radius: float
     flatten: float
 
 
-def typical_extent(scenes: Sequence[Scene], spacing: float) -> Extent:
+def typical_extent(scenes: Sequence[Scene], plan: Plan) -> Extent:
     """The median over all objects. With one click on each, the gaps between clicks stand in for their size."""
-    variances, gaps = [np.zeros((0, 3))], [np.zeros(0)]
-    for scene in scenes:
-        if scene.instance is None or not scene.instance.any():
-            continue
-        xyz = scene.xyz[scene.instance > 0]
-        xyz = xyz - xyz[0]
-        _, owner, counts = np.unique(
-            scene.instance[scene.instance > 0], return_inverse=True, return_counts=True
-        )
-        centres = means(owner, xyz, len(counts))
-        squares = means(owner, (xyz - centres[owner]) ** 2, len(counts))
-        variances.append((squares * (counts / (counts - 1).clip(1))[:, None])[counts > 1])
-        if len(centres) > 1:
-            gaps.append(np.sqrt(PointTree(centres).nearest(centres, 2)[1][:, 1]))
-    variance, gap = np.concatenate(variances), np.concatenate(gaps)
-    if not len(variance):
-        return Extent(float(np.clip(np.median(gap) / 3 if len(gap) else np.inf, spacing, 10 * spacing)), 1.0)
-    across, up = variance[:, :2].sum(1) + spacing**2, variance[:, 2] + spacing**2
-    flatten = float(np.sqrt(np.median(across / up)).clip(0.1, 1))
-    return Extent(float(np.sqrt(np.median(across + flatten**2 * up))), flatten)
+    spacing = plan.spacing
+    samples = [sample for scene in scenes if len((sample := _sample(scene, plan))[0])]
+    if not any(len(owner) > owner.max() + 1 for _, owner in samples):
+        gaps = [np.sqrt(PointTree(xyz).nearest(xyz, 2)[1][:, 1]) for xyz, _ in samples if len(xyz) > 1]
+        radius = np.median(np.concatenate(gaps)) / 3 if gaps else np.inf
+        return Extent(float(np.clip(radius, spacing, 10 * spacing)), 1.0)
+
+    purity = np.array([_purity(samples, flatten) for flatten in _FLATTENINGS])
+    flatten = _FLATTENINGS[np.argmax(purity >= purity.max() - _TOLERANCE)]
+    variances = []
+    for xyz, owner in samples:
+        counts = np.bincount(owner)
+        offsets = (xyz - means(owner, xyz, len(counts))[owner]) * [1, 1, flatten]
+        variances.append(np.bincount(owner, (offsets**2).sum(1))[counts > 1] / (counts[counts > 1] - 1))
+    return Extent(max(float(np.sqrt(np.median(np.concatenate(variances)))), spacing), flatten)
+
+
+def _sample(scene: Scene, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """A few points of each object, near the origin, and the number from 0 of the object that each is on."""
+    instance = Masks.given(scene, plan).instance
+    members = np.flatnonzero(instance > 0)
+    if not len(members):
+        return np.zeros((0, 3)), members
+    members = np.random.default_rng(0).permutation(members)
+    members = members[np.argsort(instance[members], kind="stable")]
+    _, first, owner = np.unique(instance[members], return_index=True, return_inverse=True)
+    kept = np.arange(len(members)) - first[owner] < _SAMPLED
+    return scene.xyz[members[kept]] - scene.xyz[members[0]], owner[kept]
+
+
+def _purity(samples: Sequence[tuple[np.ndarray, np.ndarray]], flatten: float) -> float:
+    """How often a sampled point's two nearest are on its own object."""
+    alike = []
+    for xyz, owner in samples:
+        flattened = xyz * [1, 1, flatten]
+        alike.append(owner[PointTree(flattened).nearest(flattened, 3)[0][:, 1:]] == owner[:, None])
+    return float(np.concatenate(alike).mean())

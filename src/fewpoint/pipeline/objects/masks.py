@@ -1,5 +1,6 @@
 """What each point of a scene teaches about classes and objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ class Masks:
     Attributes:
         target: (N,) class numbers, with -1 for not known.
         instance: (N,) object ids, with 0 for in none of the labelled objects and -1 for not known.
-        weight: (N,) float32 above 0 and up to 1, how sure the labels are.
+        weight: (N,) float32 above 0, how much the labels count: up to 1 for grown ones, and 1 or more for given ones.
     """
 
     target: np.ndarray
@@ -28,10 +29,18 @@ class Masks:
         ids = np.zeros_like(scene.target) if scene.instance is None else scene.instance
         instance = np.where(object_classes(plan)[scene.target], np.where(ids > 0, ids, -1), 0)
         instance[scene.target < 0] = -1
-        return cls(scene.target, instance, np.ones(len(instance), np.float32))
+        return cls(scene.target.copy(), instance, np.ones(len(instance), np.float32))
+
+    @classmethod
+    def join(cls, parts: Sequence["Masks"]) -> "Masks":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __getitem__(self, points: np.ndarray) -> "Masks":
         return Masks(self.target[points], self.instance[points], self.weight[points])
+
+    def __setitem__(self, points: np.ndarray, other: "Masks") -> None:
+        self.target[points], self.instance[points] = other.target, other.instance
+        self.weight[points] = other.weight
 
 
 def object_classes(plan: Plan) -> np.ndarray:
