@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -58,6 +59,7 @@ class Tab:
 
     def open(self, address):
         self.page.goto(address)
+        self.page.add_style_tag(content="#webgl-software-rendering { display: none }")  # viser's notice
         self.wait_for("click")
 
     def wait_for(self, *texts, role="status"):
@@ -74,3 +76,10 @@ class Tab:
         """(height, width, 3) of the 3D view."""
         clip = self.page.locator("canvas").first.bounding_box()
         return np.asarray(Image.open(io.BytesIO(self.page.screenshot(clip=clip))).convert("RGB")).astype(int)
+
+    def picture_when(self, holds):
+        """The first picture of which `holds` is true."""
+        deadline = time.monotonic() + PATIENCE / 4000
+        while not holds(picture := self.picture()):
+            assert time.monotonic() < deadline, "The view never showed what it should."
+        return picture

@@ -1,19 +1,24 @@
 """Features computed once for a sample of a scan, so that learning from new clicks takes a moment."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from torch import nn
 
 from fewpoint.core.settings import Settings
 from fewpoint.geometry.grid import View
+from fewpoint.geometry.kernels import thread_map
 from fewpoint.io import Scan
 from fewpoint.pipeline.families import moments
 from fewpoint.pipeline.picked import rows_at
+from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.planning import make_plan, shared_fields
 from fewpoint.pipeline.store import PointStore
+from fewpoint.pipeline.threads import torch_threads
 from fewpoint.pipeline.world import World
 
-_UNLABELLED, _ROWS_AT_ONCE = 4000, 4096
+_UNLABELLED, _ROWS_AT_ONCE = 12_000, 4096
 
 
 class CachedRows:
@@ -31,22 +36,31 @@ class CachedRows:
         self.rows, self.xyz = rows_at(world, keys, [View(), *(View.random(rng) for _ in range(views - 1))])
         self.usable = np.isfinite(self.xyz[:, 0])
         sample = rng.permutation(np.flatnonzero(self.usable))[:_UNLABELLED]
-        self._unlabelled, self._unlabelled_xyz = self.rows[:, sample], self.xyz[sample]
+        self._unlabelled, self._unlabelled_xyz = self.rows[:, sample].astype(np.float32), self.xyz[sample]
 
-    def learn(self, clicks: np.ndarray, target: np.ndarray, asked: np.ndarray | None = None) -> np.ndarray:
-        """Train on (K,) points with their class numbers; give probabilities at `asked`, or at all."""
+    def learn(self, clicks: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """(M, classes) probabilities, from training on (K,) points with their class numbers."""
+        return self.predict(moments.learn(*self._lesson(clicks, target)).network)
+
+    def predict(self, network: nn.Module) -> np.ndarray:
+        parts = np.array_split(self.rows[0], len(self.xyz) // _ROWS_AT_ONCE + 1)
+        with torch_threads(1):
+            return np.concatenate(thread_map(partial(moments.probabilities, network), parts))
+
+    def held_out(self, clicks: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """(K, classes) probabilities at the clicks, each from training without that click."""
+        return moments.held_out(*self._lesson(clicks, target))
+
+    def _lesson(self, clicks: np.ndarray, target: np.ndarray) -> tuple[moments.Rows, Plan, Settings]:
         views, classes = len(self.rows), {number: str(number) for number in range(target.max() + 1)}
         rows = moments.Rows(
             self.rows[:, clicks].astype(np.float32),
             np.tile(target, (views, 1)),
             np.tile(self.xyz[clicks], (views, 1, 1)),
-            self._unlabelled.astype(np.float32),
+            self._unlabelled,
             self._unlabelled_xyz,
         )
-        network = moments.learn(rows, replace(self.plan, classes=classes), self._settings).network
-        wanted = self.rows[0] if asked is None else self.rows[0, asked]
-        parts = np.array_split(wanted, len(wanted) // _ROWS_AT_ONCE + 1)
-        return np.concatenate([moments.probabilities(network, part) for part in parts])
+        return rows, replace(self.plan, classes=classes), self._settings
 
 
 def unlabelled_world(scan: Scan, settings: Settings) -> World:

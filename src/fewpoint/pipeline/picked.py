@@ -16,10 +16,8 @@ _ROWS_AT_ONCE = 16_384
 
 
 def sample_index(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
-    """About `most` ascending positions below `count`, drawn evenly; all of them if there are no more."""
-    if count <= 4 * most:
-        return np.sort(rng.permutation(count)[:most])
-    return np.unique(rng.integers(count, size=most))
+    """`most` ascending positions below `count`, drawn evenly; all of them if there are no more."""
+    return np.sort(rng.choice(count, min(count, most), replace=False, shuffle=False))
 
 
 def points_at(scan: Scan, index: np.ndarray, fields: Sequence[str] = ()) -> Cloud:

@@ -29,18 +29,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def length(value: float, plan: "Plan") -> str:
-    """A length in the model's units, with their name if it is known."""
-    known = (name for size, name in _UNITS.items() if isclose(size, plan.metres_per_unit or 0, rel_tol=1e-4))
+def length(value: float, metres_per_unit: float | None) -> str:
+    """A length, with the name of its unit if it is known."""
+    known = (name for size, name in _UNITS.items() if isclose(size, metres_per_unit or 0, rel_tol=1e-4))
     number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     return f"{number} {next(known, '')}".strip()
 
 
 def plan_rows(plan: "Plan") -> list[tuple[str, str]]:
-    coarsest = plan.voxel * 2 ** (plan.levels - 1)
+    coarsest, unit = plan.voxel * 2 ** (plan.levels - 1), plan.metres_per_unit
     rows = [
-        ("Point spacing", length(plan.spacing, plan)),
-        ("Voxels", f"{plan.levels} levels, from {length(plan.voxel, plan)} to {length(coarsest, plan)}"),
+        ("Point spacing", length(plan.spacing, unit)),
+        ("Voxels", f"{plan.levels} levels, from {length(plan.voxel, unit)} to {length(coarsest, unit)}"),
         ("Fields", ", ".join(channel.name for channel in plan.channels) or "none: geometry alone"),
         ("Backbone", plan.backbone),
     ]

@@ -10,7 +10,7 @@ from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings, require
 from fewpoint.io import LabelsLike, Scan, ScanLike, check_output, open_scan, read_clicks, read_labels
 from fewpoint.pipeline.cached import CachedRows, unlabelled_world
-from fewpoint.pipeline.families import family_of, moments
+from fewpoint.pipeline.families import family_of
 from fewpoint.pipeline.model import Model, load
 from fewpoint.pipeline.opening import open_world
 from fewpoint.pipeline.picked import points_at, sample_index, tiles_around
@@ -103,7 +103,7 @@ def suggest(
 
 def _probabilities(model: Model, world: World, keys: np.ndarray, cached: CachedRows) -> np.ndarray:
     if model.plan.backbone == "moments":
-        return moments.probabilities(model.network, cached.rows[0])
+        return cached.predict(model.network)
     family, out = family_of(model.plan.backbone), np.zeros((len(keys), len(model.plan.classes)), np.float32)
     for tile, places in tiles_around(world, keys, family.halo(model.plan)):
         out[places] = family.infer(model.network, model.plan, tile).probabilities

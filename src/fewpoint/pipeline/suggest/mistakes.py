@@ -4,7 +4,6 @@ import numpy as np
 
 from fewpoint.pipeline.cached import CachedRows
 
-_FOLDS = 4
 _FEWEST = 4  # of a class with fewer clicks, too little is left to judge by
 _UNLIKELY = 0.03  # as a share of the chance that a blind guess would give
 
@@ -16,16 +15,8 @@ def doubtful_clicks(
     counts = np.bincount(target)
     if np.count_nonzero(counts) < 2 or counts.max() < _FEWEST:
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
-    fold = np.argsort(np.argsort(target, kind="stable")) % _FOLDS
-    fold[counts[target] < _FEWEST] = -1
-    chance, guess = np.ones(len(clicks)), target.copy()
-    for held in (fold == number for number in range(_FOLDS)):
-        probabilities = cached.learn(clicks[~held], target[~held], clicks[held])
-        chance[held], guess[held] = (
-            probabilities[np.arange(held.sum()), target[held]],
-            probabilities.argmax(1),
-        )
-    worst = np.argsort(chance, kind="stable")[
-        : np.count_nonzero(chance < _UNLIKELY / np.count_nonzero(counts))
-    ]
-    return worst, guess[worst]
+    probabilities = cached.held_out(clicks, target)
+    chance = probabilities[np.arange(len(target)), target] * len(counts)
+    doubted = np.flatnonzero((chance < _UNLIKELY) & (counts[target] >= _FEWEST))
+    doubted = doubted[np.argsort(chance[doubted], kind="stable")]
+    return doubted, probabilities[doubted].argmax(1)

@@ -45,7 +45,7 @@ class App:
         self._page: Page | None = None
         self.learner = Learner(shown, settings, lambda message: self.act(self._failed, message))
         self.view = View(server, shown.stage, shown.looks[self._state.look])
-        self._panel = Panel(server, self, shown.scan.name, [*shown.looks, *MODEL_LOOKS])
+        self._panel = Panel(server, self, shown.scan.name, list(shown.looks))
 
         async def clicked(event: viser.SceneClickEvent) -> None:
             self.act(self.delete_at if event.modifier else self.label_at, ray_of(event))
@@ -108,7 +108,13 @@ class App:
         self._state.instance = 0
 
     def undo(self) -> None:
+        """Undo an edit. If it answered a suggestion, ask that again."""
+        before = self._book.page.clicks
         self._book.undo()
+        undone = set(before) - set(self._book.page.clicks)
+        if len(undone) == 1 and (self._state.searching or self._state.suggested is not None):
+            self._state.searching = True
+            self._suggested(int(self._shown.find([undone.pop().point])[0]))
 
     def choose_look(self, look: str) -> None:
         self._state.wanted_look = look
@@ -149,7 +155,9 @@ class App:
 
     def _label(self, point: int) -> None:
         index, xyz = int(self._shown.index[point]), self._shown.xyz[point]
-        self._book.label(index, xyz, self._chosen(), self._state.instance)
+        name, earlier = self._chosen(), self._book.page.click_at(index)
+        kept = earlier.instance if earlier and earlier.name == name else 0
+        self._book.label(index, xyz, name, self._state.instance or kept)
 
     def _suggested(self, point: int | None) -> None:
         if self._state.searching:
@@ -201,9 +209,8 @@ class App:
             ]
         )
         self._panel.show_state(
-            state.prompt(page),
+            state.prompt(page, self._shown),
             state.status(page, self._shown, self._files),
-            state.look,
             can_undo=self._book.can_undo,
             can_export=len(counts) > 1 and not state.exporting,
         )

@@ -1,4 +1,4 @@
-"""The labeller's classes and clicks. Every change is on disk, in the ordinary clicks file, before it shows."""
+"""The labeller's classes and clicks. Every change is in the ordinary clicks file before it shows."""
 
 import logging
 from collections.abc import Sequence
@@ -40,6 +40,9 @@ class Page:
     def clicks(self) -> list[Click]:
         """The rows that label this scan."""
         return [row for row in self.rows if row.point is not None]
+
+    def click_at(self, point: int) -> Click | None:
+        return next((row for row in self.rows if row.point == point), None)
 
 
 def as_clicks(rows: Sequence[Click]) -> Clicks:

@@ -84,33 +84,41 @@ class Learner:
             self._guess = self._learn(page)
         return self._guess
 
-    def _learn(self, page: Page) -> Guess | None:
+    def _labels(self, page: Page) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The names of the clicked classes, and each click's shown point and class number."""
         places = self._shown.find([click.point for click in page.clicks])
         given = np.array([click.name for click in page.clicks], object)
         names, target = np.unique(given[places >= 0], return_inverse=True)
+        return names, places[places >= 0], target
+
+    def _learn(self, page: Page) -> Guess | None:
+        names, places, target = self._labels(page)
         if len(names) < 2:
             return None
-        probabilities = self._cached.learn(places[places >= 0], target)
+        probabilities = self._cached.learn(places, target)
         classes = probabilities.argmax(1)
         return Guess(
             page, list(names), probabilities, classes, probabilities[np.arange(len(classes)), classes]
         )
 
     def suggest(self, page: Page) -> int | None:
-        """The shown point most worth a click, of those not offered before; None if none is left."""
+        """A shown point not offered before: a click that looks mistaken, or else the point most worth one."""
         from fewpoint.pipeline.suggest.choice import choose
+        from fewpoint.pipeline.suggest.mistakes import doubtful_clicks
 
-        rng = np.random.default_rng([self._settings.seed, len(self._offered), len(page.rows)])
-        known = np.r_[self._shown.find([click.point for click in page.clicks]), self._offered].astype(
-            np.int64
-        )
-        points = np.union1d(rng.integers(len(self._shown.index), size=_CANDIDATES), known[known >= 0])
-        explore = (len(self._offered) + 1) % _NOVEL_EVERY == 0
-        probabilities = None if self._guess is None or explore else self._guess.probabilities[points]
-        best = points[
-            choose(self._cached.rows[0, points], probabilities, np.isin(points, known), 1, rng).index
-        ]
-        self._offered += best.tolist()
+        _, places, target = self._labels(page)
+        best = places[doubtful_clicks(self._cached, places, target)[0]]
+        best = best[~np.isin(best, self._offered)]
+        if not len(best):
+            rng = np.random.default_rng([self._settings.seed, len(self._offered), len(places)])
+            known = np.array([*places, *self._offered], np.int64)
+            points = np.union1d(rng.integers(len(self._shown.index), size=_CANDIDATES), known)
+            guess = self._guess if (len(self._offered) + 1) % _NOVEL_EVERY else None
+            probabilities = None if guess is None else guess.probabilities[points]
+            best = points[
+                choose(self._cached.rows[0, points], probabilities, np.isin(points, known), 1, rng).index
+            ]
+        self._offered += best[:1].tolist()
         return int(best[0]) if len(best) else None
 
     def export(self, page: Page, files: Files, on_progress: progress.Listener) -> None:

@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any
 import viser
 from viser import Icon
 
+from fewpoint.ui.labeller.painter import MODEL_LOOKS
+
 if TYPE_CHECKING:
     from fewpoint.ui.labeller.app import App
 
 CLASS_KEYS = "1234567890"
-_HELP = "Drag to turn, right-drag to move, scroll to zoom. Shift-click a pin to delete it."
+_HELP = (
+    "Drag to turn, right-drag to move, scroll to zoom. Shift-click a pin to delete it. "
+    "C flips between the scan and the prediction."
+)
 
 
 @dataclass(frozen=True)
@@ -33,18 +38,15 @@ class Panel:
         )
         gui.set_panel_label(title)
         gui.main_panel.dock_right()
+        gui.main_panel.set_width(370)
         self._prompt = gui.add_html("")
         self._classes = gui.add_folder(None)
         self._buttons: list[viser.GuiButtonHandle] = []
         with gui.add_form(None) as form:
             self._name = gui.add_text("Class name", "", hint="Enter adds it. Commas part several.")
         form.on_submit(self._does(lambda: app.add_classes(self._take_name())))
-        group = gui.add_button_group("Class", ["Add", "Rename"])
-
-        @group.on_click
-        async def _(event: viser.GuiEvent) -> None:
-            app.act(app.add_classes if group.value == "Add" else app.rename_class, self._take_name())
-
+        edits = {"Add": app.add_classes, "Rename": app.rename_class}
+        self._group("", list(edits), lambda pressed: edits[pressed](self._take_name()))
         for number, key in enumerate(CLASS_KEYS):
             self._key(f"Class {number + 1}", key, app.choose_class, number)
         gui.add_divider()
@@ -54,8 +56,8 @@ class Panel:
         gui.add_command("Undo ", hotkey="Z", modifier="cmd/ctrl").on_trigger(self._does(app.undo))
         self._key("Leave the suggestion or object", "escape", app.leave)
         gui.add_divider()
-        self._look = gui.add_dropdown("Colour by", looks, hint="C flips between the scan and the prediction.")
-        self._look.on_update(self._does(lambda: app.choose_look(self._look.value)))
+        self._group("Colour by", looks, app.choose_look)  # a drop-down list would keep the keys to itself
+        self._group("or by", MODEL_LOOKS, app.choose_look)
         self._key("Flip between the scan and the prediction", "C", app.flip_look)
         size = gui.add_slider("Point size", 0.3, 4.0, 0.1, 1.0)
         size.on_update(self._does(lambda: app.view.resize(size.value)))
@@ -80,9 +82,7 @@ class Panel:
             button.label, button.color = f"{key}{each.name} · {each.clicks}", each.colour
             button.icon = Icon.POINTER if each.chosen else None
 
-    def show_state(
-        self, prompt: str, status: Sequence[str], look: str, *, can_undo: bool, can_export: bool
-    ) -> None:
+    def show_state(self, prompt: str, status: Sequence[str], *, can_undo: bool, can_export: bool) -> None:
         box = "padding:.2em .8em .6em;font-size:.85em;overflow-wrap:anywhere"
         # The prompt has a fixed height, so that the class buttons stay under the cursor.
         self._prompt.content = (
@@ -93,8 +93,6 @@ class Panel:
             f'<div role="status" style="{box}">{lines}</div><div style="{box};opacity:.6">{_HELP}</div>'
         )
         self._undo.disabled, self._export.disabled = not can_undo, not can_export
-        if self._look.value != look:
-            self._look.value = look
 
     def warn(self, text: str) -> None:
         for client in self._server.get_clients().values():
@@ -110,6 +108,13 @@ class Panel:
                 self._app.act(action, *arguments)
 
         return callback
+
+    def _group(self, label: str, options: Sequence[str], action: Callable[[str], None]) -> None:
+        group = self._server.gui.add_button_group(label, options)
+
+        @group.on_click
+        async def _(event: viser.GuiEvent) -> None:
+            self._app.act(action, group.value)
 
     def _key(self, label: str, key: Any, action: Callable[..., None], *arguments: Any) -> None:
         self._server.gui.add_command(label, hotkey=key).on_trigger(self._does(action, *arguments))

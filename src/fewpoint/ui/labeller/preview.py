@@ -10,7 +10,7 @@ from fewpoint.ui.labeller.shown import Shown
 
 
 def preview_objects(shown: Shown, guess: Guess, split: Collection[str]) -> np.ndarray:
-    """(N,) ids: the connected pieces of the classes in `split`, each shared among the objects clicked on it."""
+    """(N,) ids: the connected pieces of the classes in `split`, shared among the objects clicked on them."""
     from fewpoint.pipeline.objects import connected_objects
     from fewpoint.pipeline.plan import Plan
 

@@ -32,7 +32,8 @@ class Shown:
         if not kept.any():
             raise FewpointError(f"{scan.name} has no point with a position. Check how it was exported.")
         self.scan, self.index, self.xyz = scan, index[kept], cloud.xyz[kept]
-        self.stage = Stage(metric_frame(scan).apply(self.xyz))
+        frame = metric_frame(scan)
+        self.stage, self.metres_per_unit = Stage(frame.apply(self.xyz)), frame.metres_per_unit
         self.looks = {} if (colours := own_colours(cloud)) is None else {"colour": colours[kept]}
         self.looks["height"] = stretched("height", self.xyz[:, 2])
         if (intensity := cloud.fields.get("intensity")) is not None and (intensity != intensity[0]).any():

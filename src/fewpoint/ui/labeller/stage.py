@@ -59,21 +59,27 @@ class Stage:
     def place(self, xyz: np.ndarray) -> np.ndarray:
         return ((xyz - self._centre) * self._scale).astype(np.float32)
 
+    def height(self, point: int) -> float:
+        """How far a point is above the lowest ones around it, in the units that the points were given in."""
+        offsets = self.points - self.points[point]
+        around = np.abs(offsets[:, :2]).max(1) <= 10 * self.spacing
+        return max(0.0, -float(np.percentile(offsets[around, 2], 3))) / self._scale  # not a stray echo
+
     def viewpoint(self, target: np.ndarray, towards: np.ndarray) -> np.ndarray:
         """A camera position from which `target` is not hidden, as near as can be to the bearing `towards`."""
-        distance = float(np.clip(150 * self.radius, WIDTH / 12, WIDTH / 2))
+        distance = float(np.clip(130 * self.radius, WIDTH / 12, WIDTH / 2))
         turns = np.radians([0, 45, -45, 90, -90, 135, -135, 180]) + np.arctan2(towards[1], towards[0])
-        turn, tilt = (grid.ravel() for grid in np.meshgrid(turns, np.radians([40, 65, 20, 5])))
+        turn, tilt = (grid.ravel() for grid in np.meshgrid(turns, np.radians([35, 60, 15, 82])))
         ways = np.column_stack([np.cos(turn) * np.cos(tilt), np.sin(turn) * np.cos(tilt), np.sin(tilt)])
         steps = np.arange(4 * self.radius, distance, self.radius)
         gaps = self._tree.query(
             target + ways[:, None] * steps[:, None], distance_upper_bound=2 * self.radius
         )[0]
-        blocked = np.column_stack([np.isfinite(gaps), np.ones(len(ways), bool)])
-        free = blocked.argmax(1)  # steps before the first thing in the way
-        best = int(np.argmax(free))
-        indoors = 0.3 * len(steps) < free[best] < len(steps)
-        return target + ways[best] * (0.9 * steps[free[best]] if indoors else distance)
+        blocked = np.isfinite(gaps)
+        free = np.where(blocked.any(1), blocked.argmax(1), len(steps))  # steps before the first obstacle
+        if 0.3 * len(steps) < free.max() < len(steps):  # in a room, stop short of the wall
+            return target + ways[free.argmax()] * 0.9 * steps[free.max()]
+        return target + ways[blocked.sum(1).argmin()] * distance
 
     def _shade(self) -> np.ndarray:
         cell = max(2 * self.radius, 1.2 * WIDTH / _SHADE_CELLS)

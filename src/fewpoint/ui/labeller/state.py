@@ -8,7 +8,7 @@ from fewpoint.ui.labeller.book import Page
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.learner import Guess
 from fewpoint.ui.labeller.shown import Shown
-from fewpoint.ui.wording import counted
+from fewpoint.ui.wording import counted, length
 
 
 @dataclass
@@ -49,18 +49,22 @@ class State:
     def exported(self, note: str) -> None:
         self.exporting, self.export_note = "", note
 
-    def prompt(self, page: Page) -> str:
+    def prompt(self, page: Page, shown: Shown) -> str:
         """What to do next."""
         if self.searching:
             return "Looking for the most useful point..."
         if self.suggested is not None:
-            guess = self.guess and f" The guess is {self.guess.names[self.guess.classes[self.suggested]]}."
-            return f"Pick the class of the pink point.{guess or ''} N skips, Esc stops."
+            height = length(float(f"{shown.stage.height(self.suggested):.2g}"), shown.metres_per_unit)
+            guess = self.guess and f" Guess: {self.guess.names[self.guess.classes[self.suggested]]}."
+            if click := page.click_at(int(shown.index[self.suggested])):
+                guess = f" It was clicked as {click.name}, which looks wrong."
+            return f"Pick a class for the pink point, {height} up.{guess or ''} N skips, Esc stops."
         if self.chosen is None:
             return "Name your classes below, such as: ground, building, tree. Then press Enter."
         if self.instance:
-            return f"Click about five places on one {self.chosen} (object {self.instance}). O starts the next, Esc stops."
-        if len({click.name for click in page.clicks}) < 2:
+            return f"Object {self.instance}: click one {self.chosen} five times. O starts another, Esc stops."
+        clicked = {click.name for click in page.clicks}
+        if len(clicked) < 2 or self.chosen not in clicked:
             return f"Click a few points of {self.chosen}, then of each other class."
         if self.look == "object" and self.objects is not None and not self.objects.any():
             return "There are no objects yet. Pick a class, press O, and click one."
@@ -79,6 +83,6 @@ class State:
         return [
             f"{counted(len(page.clicks), 'click')} in {files.clicks.name}.",
             model,
-            f"Showing {count:,} of {total:,} points." if count < total else "",
+            f"Showing {f'{count:,} of' if count < total else 'all'} {total:,} points, by {self.look}.",
             self.exporting or self.export_note,
         ]

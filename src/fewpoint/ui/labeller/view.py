@@ -41,7 +41,7 @@ class View:
 
     def resize(self, factor: float) -> None:
         self._size = factor
-        self._cloud.point_size = factor * self._stage.radius * (0.5 if self._close_up else 1)
+        self._cloud.point_size = factor * self._stage.radius * (0.65 if self._close_up else 1)
 
     def point_under(self, ray: Ray) -> int | None:
         return ray.pick(self._stage.points, self._cloud.point_size)
@@ -73,8 +73,10 @@ class View:
             _SIGHT,
             point_size=1.3 * self._stage.radius,
             point_shape="circle",
+            point_shading="flat",
             precision="float32",
         )
+        self._server.scene.add_label("/sight/tag", "?", position=arms[2, 1], anchor="bottom-center")
         if point is None:
             return
         for client in self._server.get_clients().values():
