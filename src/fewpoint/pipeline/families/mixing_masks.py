@@ -1,6 +1,6 @@
 """The masks that the mixing network learns from: the labels as given, or grown if they are sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from fewpoint.pipeline.objects.partition import partition
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 
+_MOST_FAVOUR = 50.0
 _SMALL = 0.15  # the quantile of a class's objects that counts as a small one
 
 
@@ -44,7 +45,7 @@ class Teacher:
                     inner = box.holds(scene.xyz[points]) & core[points]
                     self._windows.append((number, points, inner, given[points]))
         if self._windows:
-            self._classifier = moments.train(scenes, plan, replace(settings, epochs=None)).network
+            self._classify = _first_classifier(scenes, plan, settings)
             self.grow(None, View())
 
     @property
@@ -57,7 +58,7 @@ class Teacher:
         radius = plan.sizes["object_radius"] / plan.sizes["node_voxel"]
         for done, (number, points, _, given) in enumerate(self._windows, 1):
             if network is None:
-                reading, found = first_reading(self._classifier, plan, self._scenes[number], points), None
+                reading, found = first_reading(self._classify, plan, self._scenes[number], points), None
                 progress.report("Growing clicks", done, len(self._windows))
             else:
                 reading = read(network, plan, self._scenes[number], points, [view])
@@ -83,3 +84,28 @@ class Teacher:
         for number in np.unique(of_class):
             small[number] = np.quantile(size[of_class == number], _SMALL)
         return totals, small
+
+
+def _first_classifier(
+    scenes: Sequence[Scene], plan: Plan, settings: Settings
+) -> Callable[[np.ndarray], np.ndarray]:
+    """A moment network trained on the given labels, as a function from features to probabilities.
+
+    People click each object but the ground only a few times. A class with no objects is therefore favoured by
+    as much as it is clicked less densely than the objects are.
+    """
+    rows = moments.gather_rows(scenes, plan, settings)
+    network = moments.learn(rows, plan, replace(settings, epochs=None)).network
+    splits, favour = object_classes(plan), np.ones(len(plan.classes), np.float32)
+    if plan.learns_objects:
+        shares = moments.probabilities(network, rows.unlabelled[0]).mean(0) + 1e-6
+        labels = np.concatenate([scene.target[scene.target >= 0] for scene in scenes])
+        clicks = np.bincount(labels, minlength=len(splits)).clip(1)
+        sparseness = shares / clicks * clicks[splits].sum() / shares[splits].sum()
+        favour[~splits] = sparseness[~splits].clip(1, _MOST_FAVOUR)
+
+    def classify(features: np.ndarray) -> np.ndarray:
+        odds = moments.probabilities(network, features) * favour
+        return odds / odds.sum(1, keepdims=True)
+
+    return classify

@@ -1,10 +1,9 @@
 """What a network sees in a scan: each point's class, and which nearby nodes belong together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import nn
 
 from fewpoint.geometry.features import describe
 from fewpoint.geometry.grid import View
@@ -12,7 +11,6 @@ from fewpoint.geometry.hierarchy import local_shapes, node_pairs, pair_geometry,
 from fewpoint.geometry.tiles import Box, split
 from fewpoint.networks.mixing import MixingNetwork
 from fewpoint.pipeline.devices import to_device
-from fewpoint.pipeline.families import moments
 from fewpoint.pipeline.families.mixing_nodes import link, make_nodes, pick_nodes
 from fewpoint.pipeline.objects.partition import Reading
 from fewpoint.pipeline.plan import Plan
@@ -62,8 +60,10 @@ def read(
     return reading
 
 
-def first_reading(classifier: nn.Module, plan: Plan, scene: Scene, points: np.ndarray) -> Reading:
-    """Before any object is learned: classes from a moment network, and borders from the geometry alone."""
+def first_reading(
+    classify: Callable[[np.ndarray], np.ndarray], plan: Plan, scene: Scene, points: np.ndarray
+) -> Reading:
+    """Before any object is learned: classes from moment features, and borders from the geometry alone."""
     kept, node_of = pick_nodes(scene.xyz[points], plan, View())
     nodes = points[kept]
     features = describe(scene.xyz, scene.channels, nodes, plan.voxel, plan.levels, View())
@@ -72,5 +72,5 @@ def first_reading(classifier: nn.Module, plan: Plan, scene: Scene, points: np.nd
     cues = pair_geometry(
         position, local_shapes(position, hierarchy[0].neighbours), scene.channels[nodes], pairs
     )
-    probabilities = moments.probabilities(classifier, features)[node_of]
+    probabilities = classify(features)[node_of]
     return Reading(probabilities, kept, node_of, position, pairs, level, smoothness(cues))

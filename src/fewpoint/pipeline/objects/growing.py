@@ -18,6 +18,8 @@ _BORDER_COST, _CLASS_COST = 8.0, 10.0
 _PRIOR = 5  # how many of an object's own gaps its class's usual gap is worth
 _SURE, _ALIEN = 0.4, 0.15  # chances above which a node is on its click's object, and below which it is not
 _GIVEN = 0.1  # what a class's given labels weigh together, beside its grown ones
+_OUTLYING = 2.5  # in usual gaps
+_RIVAL = 2.0
 _HEAVIEST = 100.0
 
 
@@ -42,6 +44,7 @@ class Growth:
         instance: (M,) the id of the nearest click of that class, or 0.
         distance: (M,) to that click, in units of the usual gap between its object's clicks.
         share: (M,) 1 / the size of that object.
+        contested: (M,) whether a node is on the way from its click to an outlying one.
         unclaimed: (M,) the found object that a node is on if that has no click, else 0.
         gaps: From each click to the next one on its object, in the units of `distance`.
     """
@@ -53,6 +56,7 @@ class Growth:
     instance: np.ndarray
     distance: np.ndarray
     share: np.ndarray
+    contested: np.ndarray
     unclaimed: np.ndarray
     gaps: np.ndarray
 
@@ -76,7 +80,7 @@ def spread(
     target = np.where(seed_class >= 0, seed_class, probabilities.argmax(1))
     pairs, lengths = path_lengths(reading)
     instance, distance, share = np.zeros(count, np.int64), np.full(count, np.inf), np.zeros(count)
-    all_gaps = [np.zeros(0)]
+    contested, all_gaps = np.zeros(count, bool), [np.zeros(0)]
     for number in np.flatnonzero(splits):
         seeds = np.flatnonzero((seed_class == number) & (seed_id > 0))
         if not len(seeds):
@@ -96,6 +100,8 @@ def spread(
         instance[members] = seed_id[source[members]]
         of = np.searchsorted(ids, instance[members])
         distance[members] = far[members] / units[of]
+        outlying = members[distance[members] > _OUTLYING]
+        contested[members] = nearest_source(count, pairs, costs, outlying)[1][members] < _RIVAL * far[members]
         share[members] = 1 / (np.bincount(of, distance[members] < 1)[of] + 1)
     unclaimed = np.zeros_like(instance) if found is None else found * ~np.isin(found, found[seed_id > 0])
     sureness = probabilities[np.arange(count), target]
@@ -107,6 +113,7 @@ def spread(
         instance,
         distance,
         share,
+        contested,
         unclaimed,
         np.concatenate(all_gaps),
     )
@@ -115,20 +122,27 @@ def spread(
 def settle(growths: Sequence[Growth], splits: np.ndarray) -> list[Masks]:
     """The masks of each growth's points. Given labels are kept, and weigh more than grown ones."""
     distances, chances = _chance_of_belonging(growths)
-    nodes = np.bincount(np.concatenate([growth.target for growth in growths]), minlength=len(splits))
+    targets = np.concatenate([growth.target for growth in growths])
+    nodes = np.bincount(targets, minlength=len(splits))
     given_classes = np.concatenate([growth.given.target[growth.given.target >= 0] for growth in growths])
     clicks = np.bincount(given_classes, minlength=len(splits))
     given_weight = (_GIVEN * nodes / clicks.clip(1)).clip(1, _HEAVIEST)
+    sureness = np.concatenate([growth.sureness for growth in growths]).clip(0.1) ** 2
+    # Weights average 1 in each class, or a class that starts out unsure would fade away.
+    usual = np.bincount(targets, sureness, len(splits)) / nodes.clip(1)
     grown = []
     for growth in growths:
         given, node, piece = growth.given, growth.node_of, growth.unclaimed
         chance = np.interp(growth.distance, distances, chances) * (growth.instance > 0)
+        chance[growth.contested] = chance[growth.contested].clip(
+            max=np.interp(_OUTLYING + 0.5, distances, chances)
+        )
         # A found object with no click is judged as a whole, so that its near side does not pass for a neighbour.
         whole = np.bincount(piece, chance) / np.bincount(piece).clip(1)
         chance = np.where(piece > 0, np.minimum(chance, whole[piece] ** 3), chance)
         alien = (chance <= _ALIEN) & (growth.instance > 0)
         instance = np.select([~splits[growth.target] | alien, chance >= _SURE], [0, growth.instance], -1)
-        weight = growth.sureness.clip(0.1) ** 2 * np.where(instance > 0, chance, 1)
+        weight = growth.sureness.clip(0.1) ** 2 / usual[growth.target] * np.where(instance > 0, chance, 1)
         labelled = given.target >= 0
         grown.append(
             Masks(

@@ -9,9 +9,9 @@ from fewpoint.geometry.agglomerate import Agglomeration
 from fewpoint.geometry.graphs import commonest
 from fewpoint.geometry.neighbours import PointTree
 
-_BAR = 0.82  # as a share of the usual affinity within an object
+_BAR = 0.85  # as a share of the usual affinity within an object
 _FAINT = 0.01  # the least affinity that still draws a fragment to a neighbour
-_CRUMB, _SPECK = 0.45, 0.2  # as shares of a small object
+_CRUMB, _SPECK = 0.5, 0.2  # as shares of a small object
 _LEVEL_WEIGHT = 1.25
 
 
