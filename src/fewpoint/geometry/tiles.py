@@ -37,12 +37,12 @@ class Box:
         return across & (high[:, 1] >= self.bottom) & (low[:, 1] < self.top)
 
 
-def split(sample: np.ndarray, most: float, step: float, box: Box | None = None) -> list[Box]:
-    """Boxes that cover the plane once, with borders on multiples of `step`.
+def split(sample: np.ndarray, parts: int, step: float, box: Box | None = None) -> list[Box]:
+    """Up to `parts` boxes that cover the plane once, with borders on multiples of `step`.
 
-    Each holds about `most` of the (N, 2) `sample` points or fewer, unless one square of `step` holds more.
+    Each holds about as many of the (N, 2) `sample` points, unless one square of `step` holds more.
     """
-    box, parts = box or Box(), math.ceil(len(sample) / most)
+    box = box or Box()
     if parts <= 1:
         return [box]
     low, high = np.quantile(sample, [0.05, 0.95], axis=0)
@@ -54,9 +54,10 @@ def split(sample: np.ndarray, most: float, step: float, box: Box | None = None) 
         border = np.clip(wanted, squares.min() + 1, squares.max())
         at, before = float(border * step), squares < border
         first, second = (Box(right=at), Box(left=at)) if axis == 0 else (Box(top=at), Box(bottom=at))
+        share = int(np.clip(round(parts * before.mean()), 1, parts - 1))
         return [
-            *split(sample[before], most, step, box.within(first)),
-            *split(sample[~before], most, step, box.within(second)),
+            *split(sample[before], share, step, box.within(first)),
+            *split(sample[~before], parts - share, step, box.within(second)),
         ]
     return [box]
 

@@ -36,7 +36,7 @@ def reweigh(probabilities: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return probabilities * factors / (probabilities @ factors)[:, None]
 
 
-def align(probabilities: np.ndarray, shares: np.ndarray, rounds: int = 8) -> np.ndarray:
+def align(probabilities: np.ndarray, shares: np.ndarray, rounds: int = 24) -> np.ndarray:
     """Reweigh the classes until the mean of the (N, C) probabilities is near `shares`."""
     factors = np.ones(len(shares))
     for _ in range(rounds):

@@ -19,6 +19,7 @@ from fewpoint.pipeline.world import unit_scale
 log = logging.getLogger(__name__)
 
 LEVELS = 7
+_FINEST, _COARSEST = 1.4, 5.6  # the voxel, in spacings
 _SEEDS = 256
 
 
@@ -47,13 +48,30 @@ def make_plan(stores: Sequence[PointStore], labels: Labels | None, settings: Set
     return Plan(
         classes=labels.names if labels else {},
         spacing=spacing,
-        voxel=spacing,
+        voxel=spacing if learns else _voxel(stores, unit, spacing),
         levels=LEVELS,
         channels=choose_channels(stores[0].fields, [each for store in stores for each in store.summaries]),
         metres_per_unit=unit,
         backbone=settings.backbone or ("mixing" if learns else "moments"),
         object_classes=objects,
         learns_objects=learns,
+    )
+
+
+def _voxel(stores: Sequence[PointStore], unit: float | None, spacing: float) -> float:
+    """Fine enough to show detail, and in a dense scan coarse enough for two top-level cells to span its height."""
+    heights, span = [], 2.0**LEVELS
+    for store in stores:
+        if len(store.sample):
+            xyz = (store.sample - store.low.min(0)) * unit_scale(store, unit)
+            cell = np.unique(
+                np.floor(xyz[:, :2] / (span * _FINEST * spacing)) @ [1, 2**26], return_inverse=True
+            )[1]
+            lowest = np.full(len(xyz), np.inf)
+            np.minimum.at(lowest, cell, xyz[:, 2])
+            heights.append(xyz[:, 2] - lowest[cell])
+    return float(
+        np.clip(np.quantile(np.concatenate(heights), 0.95) / span, _FINEST * spacing, _COARSEST * spacing)
     )
 
 

@@ -1,5 +1,6 @@
 """A store's points as a model sees them: in its units, on one grid, with normalised channels."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +55,9 @@ class World:
     def tiles(self) -> list[Box]:
         """Boxes that hold each point once, with borders between the pyramid's top-level cells."""
         step = self.plan.voxel * 2 ** (self.plan.levels - 1)
-        return split(self.place(self.store.sample)[:, :2], max(1, TILE_POINTS / self.store.stride), step)
+        sample = self.place(self.store.sample)[:, :2]
+        parts = math.ceil(len(sample) * self.store.stride / TILE_POINTS)
+        return split(sample, parts + parts % 2 * (parts > 1), step)  # an even number keeps two cores busy
 
     def load(self, box: Box) -> Points:
         blocks = np.flatnonzero(box.grown(self.plan.voxel).meets(self._low, self._high))

@@ -1,5 +1,6 @@
 """The ``fewpoint`` command."""
 
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -42,6 +43,9 @@ def fewpoint(
 def main() -> None:
     """Run a command. A mistake ends with a message and status 2."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds like Ctrl-C, removing partial files
+    gc.set_threshold(
+        200_000
+    )  # importing torch makes many objects, and frequent collections slow it by a third
     try:
         app(prog_name="fewpoint")
     except FewpointError as error:
@@ -49,3 +53,5 @@ def main() -> None:
 
         say(f"Error: {error}", style="red")
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares the collections at exit

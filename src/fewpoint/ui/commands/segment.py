@@ -87,23 +87,18 @@ def segment(
 
 def report_on(path: Path, model: "Model", result: "Result", labels: "ScanLabels") -> None:
     """Write the report from a sample of the points, so that a scan of any size has one."""
-    import numpy as np
-
     from fewpoint.io.fields import COLOURS
+    from fewpoint.pipeline.picked import points_at
     from fewpoint.ui.report import write_report
 
     scan, shown = result.scan, slice(None, None, len(labels) // _REPORT_CLICKS + 1)
-    index, first, clicks = labels.index[shown], 0, []
-    for chunk in scan.chunks():
-        clicks.append(chunk.xyz[index[(index >= first) & (index < first + len(chunk))] - first])
-        first += len(chunk)
     cloud, prediction = result.sample(_REPORT_POINTS, [name for name in COLOURS if name in scan.field_names])
     write_report(
         path,
         title=scan.name,
         cloud=cloud,
         prediction=prediction,
-        clicks_xyz=np.concatenate(clicks),
+        clicks_xyz=points_at(scan, labels.index[shown]).xyz,
         clicks_classes=labels.classes[shown],
         plan=model.plan,
         clicks=model.clicks,

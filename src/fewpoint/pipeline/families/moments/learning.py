@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from fewpoint.core.settings import Settings
 from fewpoint.geometry.features import feature_count
 from fewpoint.methods.mde_at import mde_at_loss
-from fewpoint.methods.priors import estimate_shares, label_trust, proportionality, reweigh
+from fewpoint.methods.priors import estimate_shares, label_trust, reweigh
 from fewpoint.networks.heads import Network
 from fewpoint.networks.moments import MomentBackbone
 from fewpoint.pipeline.families.moments.folds import HeldOut, hold_out
@@ -67,7 +67,7 @@ def _study(
     views, count, _ = lessons.unlabelled.shape
     unlabelled, chances = lessons.unlabelled.reshape(views * count, -1), lessons.chances(trust)
     shares = estimate_shares(tested.unlabelled, tested.trained_on)
-    guess = reweigh(tested.unlabelled, shares**FIRST_PRIOR / tested.trained_on)
+    guess = reweigh(tested.unlabelled, (shares**FIRST_PRIOR / tested.trained_on) ** lessons.evenness(shares))
     taught = picks = drawn = np.zeros(0)
 
     def next_lesson(epoch: int) -> None:
@@ -111,6 +111,5 @@ def _correct_priors(network: Network, lessons: Lessons) -> None:
     Clicks in proportion are left alone: what favour the batches then do suits IoU.
     """
     shares = probabilities(network, lessons.unlabelled[0]).mean(0) + 1e-6
-    evenness = 1 - proportionality(np.bincount(lessons.target, lessons.weight, lessons.classes), shares)
     bias = network.classify.bias.detach()
-    bias += torch.from_numpy(LAST_PRIOR * evenness * np.log(shares)).to(bias)
+    bias += torch.from_numpy(LAST_PRIOR * lessons.evenness(shares) * np.log(shares)).to(bias)

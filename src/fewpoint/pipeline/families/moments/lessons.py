@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from fewpoint.core.settings import Settings
 from fewpoint.geometry.features import feature_names
+from fewpoint.methods.priors import proportionality
 from fewpoint.pipeline.families.moments.rows import Rows
 from fewpoint.pipeline.plan import Plan
 
@@ -22,6 +23,11 @@ BALANCE = 0.5
 """Classes are drawn by this power of their size: between as they come (1) and evenly (0)."""
 FEW = 500
 _NOISE_ROWS = 2048
+_EMPHASIS = {
+    **dict.fromkeys(("roughness", "facing", "thickness", "levelness"), 1.3),
+    **dict.fromkeys(("column", "count"), 0.4),  # density says more about the scanner than about the surface
+    "spread_": 0.7,
+}
 
 
 class Lessons:
@@ -62,6 +68,10 @@ class Lessons:
         chances = weight * (np.bincount(self.target, weight) + 1e-9)[self.target] ** (BALANCE - 1)
         return chances / chances.sum()
 
+    def evenness(self, shares: np.ndarray) -> float:
+        """1 if the labels were spread evenly over classes with these shares, and 0 if in proportion."""
+        return 1 - proportionality(np.bincount(self.target, self.weight, self.classes), shares)
+
     def noisy(self, rows: np.ndarray, step: int) -> Tensor:
         """Add a step's noise to a batch of rows, in place."""
         start = step * 397 % (_NOISE_ROWS - len(rows))
@@ -83,7 +93,4 @@ def _gain(name: str, spread: float) -> float:
     kind, _, level = name.partition(".")
     if kind.startswith("rung"):
         return 3.7  # the same for all, since a rung that few points reach must not be blown up
-    steady = (
-        1.3 if kind in ("roughness", "facing", "thickness", "levelness") else 0.7 if kind == "spread_" else 1
-    )
-    return steady * (1.5 if int(level or 0) >= 3 else 1) / (spread + 0.02)
+    return _EMPHASIS.get(kind, 1) * (1.5 if int(level or 0) >= 3 else 1) / (spread + 0.02)

@@ -16,6 +16,7 @@ from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 
 VIEWS = 8
+MOST_VIEWED = 32_000_000  # points in all views together; beyond this there are fewer views, down to two
 UNLABELLED = 12_000
 MOST_LABELS = 24_000  # rows in each view
 
@@ -42,10 +43,11 @@ class Rows:
 
 
 def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows:
-    parts, right = [], 0.0
+    parts, right, views = [], 0.0, 0
     for number, scene in enumerate(scenes):
         rng = np.random.default_rng([settings.seed, number])
-        labels, weights = _draw_labels(scene, plan, settings, MOST_LABELS // len(scenes) + 1, rng)
+        views = views or int(np.clip(MOST_VIEWED // (len(scenes) * len(scene.xyz)), 2, VIEWS))
+        labels, weights = _draw_labels(scene, plan, settings, views, MOST_LABELS // len(scenes) + 1, rng)
         core = np.arange(len(scene.xyz)) if scene.core is None else np.flatnonzero(scene.core)
         sample = core[rng.integers(len(core), size=UNLABELLED // len(scenes) + 1)]
         jobs = [(np.r_[picks, sample], View.random(rng)) for picks in labels]
@@ -76,20 +78,20 @@ def _describe(scene: Scene, plan: Plan, job: tuple[np.ndarray, View]) -> np.ndar
 
 
 def _draw_labels(
-    scene: Scene, plan: Plan, settings: Settings, most: int, rng: np.random.Generator
+    scene: Scene, plan: Plan, settings: Settings, views: int, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(VIEWS, M) labelled points, and how many labels each stands for.
+    """(views, M) labelled points, and how many labels each stands for.
 
     LaDS keeps one label to a voxel, so that a painted patch does not drown single clicks. Of more than `most`,
     rare classes are the likelier to be kept.
     """
     labelled = np.flatnonzero(scene.target >= 0)
-    draws = [labelled] * VIEWS
+    draws = [labelled] * views
     if settings.lads:
         sampler = LabelAwareSampler(scene.xyz[labelled], np.ones(len(labelled), bool), plan.voxel)
-        draws = [labelled[sampler.draw(rng=rng)] for _ in range(VIEWS)]
+        draws = [labelled[sampler.draw(rng=rng)] for _ in range(views)]
     if len(draws[0]) <= most:
-        return np.stack(draws), np.ones((VIEWS, len(draws[0])))
+        return np.stack(draws), np.ones((views, len(draws[0])))
     kept, weights = [], []
     for draw in draws:
         target = scene.target[draw]

@@ -1,0 +1,95 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pytest
+
+import fewpoint
+from fewpoint.io import write_clicks
+from fewpoint.pipeline.simulate import CLASS_NAMES, simulate_clicks, simulate_scan
+from fewpoint.ui.cli import app
+
+SCAN = simulate_scan(seed=0, size=24, density=8)
+TRUTH, PICKS = SCAN.fields["classification"], simulate_clicks(SCAN, per_class=15)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fewpoint.write("scan.laz", fewpoint.Cloud(SCAN.xyz))
+    write_clicks("clicks.csv", fewpoint.Clicks(SCAN.xyz[PICKS], [CLASS_NAMES[code] for code in TRUTH[PICKS]]))
+
+
+def run(line):
+    app(shlex.split(line), standalone_mode=False)
+
+
+def start(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+
+
+def test_segment_shows_its_plan_and_classes_and_writes_all_that_was_asked(capsys):
+    run(
+        "segment scan.laz --labels clicks.csv -o out.laz --report r.html --save-model m --objects building --object-table t.csv"
+    )
+    shown, result = capsys.readouterr(), laspy.read("out.laz")
+    assert not shown.out
+    assert all(word in shown.err for word in ("Point spacing", "high vegetation", "Share", "95% interval"))
+    assert np.mean(result.classification == TRUTH) > 0.85
+    assert np.array_equal(result["instance"] > 0, (result["instance"] > 0) & (result.classification == 6))
+    assert len(Path("t.csv").read_text().splitlines()) == result["instance"].max() + 1
+    assert "data:image/png" in Path("r.html").read_text()
+    assert fewpoint.load("m").plan.object_classes == (6,)
+
+
+def test_the_command_and_python_give_the_same_result():
+    run("train scan.laz --labels clicks.csv -o model --seed 3 --epochs 4 --no-lads --no-mde-at --fields none")
+    run("predict model scan.laz -o out")
+    model = fewpoint.train("scan.laz", "clicks.csv", seed=3, epochs=4, lads=False, mde_at=False)
+    assert np.array_equal(laspy.read("out/scan.laz")["confidence"], model.predict("scan.laz").confidence)
+
+
+def test_predict_ends_with_status_2_after_finishing_the_good_scans():
+    fewpoint.train("scan.laz", "clicks.csv", epochs=1).save("model")
+    Path("bad.laz").write_text("not a scan")
+    ended = start("-m", "fewpoint", "predict", "model", "bad.laz", "scan.laz", "-o", "out")
+    assert ended.returncode == 2
+    assert "No result for 1 of 2 scans: bad.laz" in ended.stderr
+    assert "Traceback" not in ended.stderr
+    assert len(laspy.read("out/scan.laz")) == len(SCAN)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("segment scan.laz --labels clicks.csv -o scan.laz", "also an input"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --report clicks.csv", "also an input"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --save-model a.laz", "one file"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --object-table t.csv", "no objects"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --self-prediction beta=1", "not understood"),
+        ("segment scan.laz -o a.laz", "No labels"),
+        ("train scan.laz --labels clicks.csv -o clicks.csv", "also an input"),
+        ("train scan.laz --labels clicks.csv -o m --backbone resnet", "one of moments"),
+        ("predict scan.laz scan.laz -o out", "not a fewpoint model"),
+    ],
+)
+def test_a_mistake_is_explained_and_changes_no_file(line, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with pytest.raises(fewpoint.FewpointError, match=message):
+        run(line)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_help_imports_neither_torch_nor_numba():
+    ended = start("-X", "importtime", "-m", "fewpoint", "segment", "--help")
+    imported = {line.split("|")[-1].strip() for line in ended.stderr.splitlines()}
+    assert "--keep-classes" in ended.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "numba"}
+
+
+def test_every_public_name_can_be_imported():
+    assert all(callable(getattr(fewpoint, name)) for name in fewpoint.__all__)

@@ -1,0 +1,52 @@
+import json
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+import fewpoint
+from fewpoint import FewpointError
+
+
+@pytest.fixture
+def saved(suburb, tmp_path):
+    suburb.model.save(tmp_path / "any name")
+    return tmp_path / "any name"
+
+
+def test_a_saved_model_is_whole(suburb, saved):
+    model = fewpoint.load(saved)
+    assert (model.plan, model.clicks, model.estimate) == (
+        suburb.model.plan,
+        suburb.model.clicks,
+        suburb.model.estimate,
+    )
+    prediction = model.predict(suburb.scan)
+    assert np.array_equal(prediction.confidence, suburb.whole.confidence)
+    assert np.array_equal(prediction.instance, suburb.whole.instance)
+
+
+def test_a_later_format_asks_for_an_upgrade(saved):
+    with safetensors.safe_open(saved, "np") as file:
+        facts = json.loads(file.metadata()["fewpoint"]) | {"format": 99}
+    saved.write_bytes(safetensors.numpy.save({}, {"fewpoint": json.dumps(facts)}))
+    with pytest.raises(FewpointError, match=r"format 99.*Upgrade"):
+        fewpoint.load(saved)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes()[:-100]),
+        lambda path: path.write_bytes(path.read_bytes().replace(b"levels", b"levers")),
+        lambda path: safetensors.numpy.save_file({"a": np.zeros(3)}, path),
+        lambda path: torch.save({"a": torch.zeros(3)}, path),
+    ],
+    ids=["empty", "cut short", "garbled", "another program's", "a pickle"],
+)
+def test_what_is_not_a_whole_model_is_refused(saved, damage):
+    damage(saved)
+    with pytest.raises(FewpointError, match="any name is not a fewpoint model"):
+        fewpoint.load(saved)
