@@ -34,15 +34,17 @@ def yard(count=200):
 def test_each_backbone_fits_a_small_scene_and_its_file_predicts_the_same(tmp_path, backbone):
     xyz, classes, _ = yard()
     xyz = xyz + np.array([500_000, 5_400_000, 100])
-    model = fewpoint.train(xyz, classes, backbone=backbone, width=8, epochs=4)
+    model = fewpoint.train(xyz, classes, backbone=backbone, width=8, epochs=8)
     prediction = model.predict(xyz)
     assert jaccard_score(classes, prediction.classes, average="macro") > 0.9
     model.save(tmp_path / "model")
     assert np.array_equal(fewpoint.load(tmp_path / "model").predict(xyz).confidence, prediction.confidence)
 
 
-def test_objects_are_learned_and_other_classes_get_none():
+@pytest.mark.parametrize("every", [1, 10])
+def test_objects_are_learned_from_full_labels_or_clicks_and_other_classes_get_none(every):
     xyz, classes, instance = yard()
+    classes = np.where(np.arange(len(xyz)) % every, -1, classes)
     model = fewpoint.train(
         xyz, classes, instance_field=instance, backbone="pointnext", width=8, blocks=(1, 1, 1, 1), epochs=8
     )
@@ -105,3 +107,13 @@ def test_an_epoch_gives_each_scene_its_draws_in_a_new_order():
     first, second = torch.cat([batches(step).target for step in range(6)]).view(2, 12)
     assert first.bincount().tolist() == second.bincount().tolist() == [2, 4, 6]
     assert not torch.equal(first, second)
+
+
+@pytest.mark.parametrize("backbone", ["pointnet", "dgcnn", "pointnext"])
+def test_a_tiny_flat_scan_with_duplicates_and_a_stray_point_gets_an_answer(backbone):
+    xyz = np.array([[0, 0, 0], [0, 0, 0], [1, 0, 0], [2, 0, 0], [2, 1, 0], [3, 1, 0], [1e4, 0, 0]], float)
+    model = fewpoint.train(xyz, np.array([2, -1, 2, -1, 6, 6, -1]), backbone=backbone, width=4, epochs=1)
+    for scan in (xyz, xyz[:1]):
+        prediction = model.predict(scan)
+        assert set(prediction.classes) <= {2, 6}
+        assert ((prediction.confidence >= 0.5) & (prediction.confidence <= 1)).all()

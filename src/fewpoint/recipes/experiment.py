@@ -120,9 +120,8 @@ def reproduce(
             )
             network = learn(
                 scenes, [scene.draws for scene in census], recipe.method, classes=len(benchmark.classes),
-                seed=recipe.seed, passes=recipe.passes, keep=len(scenes) if len(scenes) <= _SCENES_KEPT else 0,
-                 device=chosen, run=run,
-                task=f"Training{which}",
+                seed=recipe.seed, passes=recipe.passes, device=chosen, run=run, task=f"Training{which}",
+                keep=len(scenes) if len(scenes) <= _SCENES_KEPT else 0,
             )  # fmt: skip
             least = recipe.smallest_object * _mean_sizes(census, len(benchmark.classes))
             mine = distributed.share(fold.test)

@@ -30,6 +30,7 @@ def read_rows(path: Path, columns: int) -> np.ndarray:
     """(lines, columns) float64, skipping blank lines. A damaged line is reported, and its row is NaN."""
     text = read_text(path).encode()
     if not text.strip():
+        log.warning(f"{path} is empty. Check that the download is whole.")
         return np.zeros((0, columns))
     if not text.translate(None, _PLAIN):  # NumPy would take some control bytes for spaces
         with suppress(ValueError):

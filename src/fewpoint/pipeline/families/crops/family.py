@@ -13,11 +13,13 @@ from fewpoint.geometry.voxels import group_by_voxel
 from fewpoint.methods.lads import LabelAwareSampler
 from fewpoint.networks.heads import Network
 from fewpoint.networks.points import Architecture
+from fewpoint.pipeline.families import mixing
 from fewpoint.pipeline.families.crops.inference import answer
 from fewpoint.pipeline.families.crops.learning import learn
 from fewpoint.pipeline.families.crops.method import Augmentation, CropMethod, Input, Sampling
+from fewpoint.pipeline.families.mixing_masks import Teacher
 from fewpoint.pipeline.objects.extent import typical_extent
-from fewpoint.pipeline.objects.masks import Masks, object_classes
+from fewpoint.pipeline.objects.masks import object_classes
 from fewpoint.pipeline.optimiser import Optimisation
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Answer, Scene, Tile, Trained
@@ -33,7 +35,7 @@ _FRAGMENT = 30  # voxels
 def sizes(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> dict[str, float]:
     chosen = {"crop_voxel": _FINEST * plan.spacing, "crop_points": 2048 if plan.backbone == "dgcnn" else 4096}
     if plan.learns_objects:
-        chosen["object_radius"] = typical_extent(scenes, plan.spacing).radius
+        chosen["object_radius"] = typical_extent(scenes, plan).radius
         voxel = min(chosen["object_radius"] / _VOXELS_PER_RADIUS, _COARSEST * plan.spacing)
         chosen["crop_voxel"] = max(chosen["crop_voxel"], voxel)
     rng, radii = np.random.default_rng(0), []
@@ -45,7 +47,7 @@ def sizes(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> dict[str, 
     chosen["crop_radius"] = max(float(np.median(radii)), chosen["crop_voxel"])
     if settings.width:
         chosen["width"] = settings.width
-    chosen |= {f"blocks_{level}": count for level, count in enumerate(settings.blocks or ())}
+    chosen |= {f"level_{level}_blocks": count for level, count in enumerate(settings.blocks or ())}
     _method(replace(plan, sizes=chosen), settings)  # refuses an impossible network before the plan is shown
     return chosen
 
@@ -55,7 +57,8 @@ def build(plan: Plan) -> Network:
 
 
 def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Trained:
-    method, taught = _method(plan, settings), _Taught(scenes, plan)
+    method = _method(plan, settings)
+    taught = _with_masks(scenes, plan, settings) if plan.learns_objects else scenes
     labels, wanted, largest = np.zeros(len(plan.classes)), [], 1
     for scene in taught:
         target = scene.target[scene.target >= 0]
@@ -89,7 +92,9 @@ def infer(network: Network, plan: Plan, tile: Tile) -> Answer:
 def _method(plan: Plan, settings: Settings) -> CropMethod:
     """The network follows from the plan alone, and `settings` say how it is trained."""
     size, voxel = plan.sizes, plan.sizes["crop_voxel"]
-    blocks = tuple(int(size[f"blocks_{level}"]) for level in range(len(size)) if f"blocks_{level}" in size)
+    blocks = tuple(
+        int(size[f"level_{level}_blocks"]) for level in range(len(size)) if f"level_{level}_blocks" in size
+    )
     architecture = Architecture(
         backbone=cast(Any, plan.backbone),
         width=int(size.get("width", 0)) or None,
@@ -115,19 +120,11 @@ def _method(plan: Plan, settings: Settings) -> CropMethod:
     )
 
 
-class _Taught(Sequence[Scene]):
-    """The scenes with the labels that they teach, still loaded only when they are asked for."""
-
-    def __init__(self, scenes: Sequence[Scene], plan: Plan) -> None:
-        self._scenes, self._plan = scenes, plan
-
-    def __len__(self) -> int:
-        return len(self._scenes)
-
-    def __getitem__(self, number: Any) -> Any:
-        scene = self._scenes[number]
-        masks = Masks.given(scene, self._plan)
-        return replace(scene, target=masks.target, instance=masks.instance)
+def _with_masks(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> list[Scene]:
+    """The scenes with clicks on objects grown into masks, as the mixing backbone first grows them."""
+    held = mixing._hold(scenes, settings.seed)
+    masks = Teacher(held, replace(plan, sizes=mixing.sizes(held, plan, settings)), settings).masks
+    return [replace(s, target=m.target, instance=m.instance) for s, m in zip(held, masks, strict=True)]
 
 
 def _absorb_fragments(xyz: np.ndarray, ids: np.ndarray, plan: Plan) -> np.ndarray:
