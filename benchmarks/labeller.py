@@ -1,9 +1,8 @@
 """How soon `fewpoint label` shows its first picture, and new colours after a click, in headless Chromium.
 
-    python benchmarks/labeller.py SCAN CLICKS.csv [--no-drawing]
+    python benchmarks/labeller.py SCAN CLICKS.csv
 
-With no GPU, Chromium draws each frame on the cores that fewpoint learns on. `--no-drawing` drops the
-scan's draw calls, which leaves the times of all that a GPU would not take over.
+With no GPU, Chromium draws each frame on the cores that fewpoint learns on. The times include that.
 """
 
 import argparse
@@ -19,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser import chromium, labeller
 
 # Notes the time at which each new set of the scan's colours has been drawn, and the gaps between frames.
-WATCH = """(drawing => {
+WATCH = """{
   const gl = WebGL2RenderingContext.prototype, many = 20000;
   let fresh = false, last = Date.now();
   Object.assign(window, {painted: [], gaps: []});
@@ -32,7 +31,7 @@ WATCH = """(drawing => {
   }
   const draw = gl.drawArrays;
   gl.drawArrays = function (mode, first, count) {
-    if (drawing || count < many) draw.call(this, mode, first, count);
+    draw.call(this, mode, first, count);
     if (fresh && count >= many) {
       fresh = false;
       this.readPixels(0, 0, 1, 1, this.RGBA, this.UNSIGNED_BYTE, new Uint8Array(4));  // waits for the frame
@@ -41,7 +40,7 @@ WATCH = """(drawing => {
   };
   const tick = () => { gaps.push(Date.now() - last); last = Date.now(); requestAnimationFrame(tick); };
   tick();
-})"""
+}"""
 
 
 def next_painted(page, seen):
@@ -53,11 +52,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scan", type=Path)
     parser.add_argument("clicks", type=Path, help="clicks to resume from; the file is not changed")
-    parser.add_argument("--no-drawing", action="store_true")
     given = parser.parse_args()
     with TemporaryDirectory() as folder, chromium() as tab:
         page, clicks = tab.page, shutil.copyfile(given.clicks, Path(folder) / "clicks.csv")
-        page.add_init_script(f"{WATCH}({str(not given.no_drawing).lower()})")
+        page.add_init_script(WATCH)
         start = time.time()
         with labeller(given.scan, "--labels", clicks) as address:
             tab.open(address)

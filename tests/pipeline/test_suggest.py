@@ -36,6 +36,15 @@ def test_suggestions_are_new_points_where_the_model_errs(model):
     assert wrong[found.index].mean() > 3 * wrong.mean()
 
 
+def test_a_model_that_learned_objects_suggests_too():
+    picks = simulate_clicks(TRUE, per_class=8, per_object=3)
+    given = Clicks(SCAN.xyz[picks], TRUTH[picks], TRUE.fields["instance"][picks])
+    model = fewpoint.train(SCAN, given, epochs=1)
+    assert model.plan.backbone == "mixing"
+    found = fewpoint.suggest(model, SCAN, given, count=10)
+    assert np.mean(np.array(found.guess, int) == model.predict(SCAN).classes[found.index]) >= 0.8
+
+
 def test_a_first_set_is_more_varied_than_a_random_one():
     found = fewpoint.suggest(None, SCAN, count=30)
     assert len(set(TRUTH[found.index])) >= 4

@@ -111,6 +111,13 @@ def test_a_click_takes_the_front_point_even_if_one_behind_is_nearer_to_the_ray()
     assert pick(-3, 1) is None
 
 
+def test_a_click_on_a_thin_gap_takes_the_surface_but_not_a_lone_point_beside_the_cursor():
+    ray = Ray(np.array([1, 1, 30.0]), np.array([0, 0, -1.0]), 0.002)
+    roof = GRID + np.array([0.125, 0.125, 5])
+    assert ray.pick(np.vstack([GRID, roof]), 0.12) >= 1600
+    assert ray.pick(np.vstack([GRID, roof[4 * 40 + 4]]), 0.12) == 4 * 40 + 4
+
+
 def test_the_camera_finds_a_way_to_a_point_under_a_roof():
     stage = Stage(np.vstack([GRID, GRID[np.abs(GRID[:, :2] - 5).max(1) < 3] + np.array([0, 0, 2])]))
     target = stage.points[20 * 40 + 20].astype(np.float64)

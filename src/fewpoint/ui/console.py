@@ -85,7 +85,7 @@ def showing_progress() -> Iterator[None]:
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     """A table whose first column is text and whose others are numbers."""
-    result = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="bold")
+    result = Table(box=box.SIMPLE_HEAD, collapse_padding=True, show_edge=False, header_style="bold")
     for number, column in enumerate(columns):
         result.add_column(column, justify="right" if number else "left", overflow="fold")
     for row in rows:
@@ -119,7 +119,7 @@ def print_scores(scores: "Scores", names: Mapping[int, str] | None = None) -> No
     def cell(value: float | None) -> str:
         return "" if value is None else "n/a" if isnan(value) else f"{value:.1f}"
 
-    columns = list(max(scores.classes.values(), key=len))[1:]
+    columns = list(dict.fromkeys(name for row in scores.classes.values() for name in row))[1:]
     rows = (
         [(names or {}).get(code, str(code)), f"{row['points']:,}", *(cell(row.get(name)) for name in columns)]
         for code, row in scores.classes.items()

@@ -74,7 +74,7 @@ def _unsure(
     member = np.eye(probabilities.shape[1], dtype=np.float32)
     share = member[rivals[free, 0]].mean(0)
     rarity = (1 / (share[rivals[free]] + 0.003)).sum(1)  # an error costs a small class more of its IoU
-    shortlist = _draw(free, doubt[free] ** 3 * rarity**0.5, size, rng)
+    shortlist = _draw(free, doubt[free] ** 3 * rarity**0.9, size, rng)
     points = np.r_[shortlist, clicks]
     centres = probabilities.T @ rows / (probabilities.sum(0)[:, None] + 1)
     relevance = (centres.std(0) + 1e-6) ** 0.75  # features that tell the classes apart

@@ -32,10 +32,10 @@ def demo(
     settings, folder = Settings(seed=seed, objects=_OBJECTS), _free_folder(output)
     scan, truth, clicks, result, objects, report = (folder / name for name in _FILES)
     check_output(scan, [])
-    cloud = simulate_scan(seed=seed, size=76, density=30)
+    cloud = simulate_scan(seed=seed, size=126, density=20)
     picks = simulate_clicks(cloud, seed=seed)
     console.say(f"Simulated a scan of {len(cloud):,} points, and {len(picks)} clicks on it.")
-    console.say("The first run after installing also compiles, which takes about half a minute.", style="dim")
+    console.say("The first run after installing takes longer, since it compiles.", style="dim")
     with console.showing_progress():
         placed = cloud.xyz + np.array([500_000, 5_400_000, 100])  # map coordinates, as in a real survey
         blank = {name: v for name, v in cloud.fields.items() if name not in ("classification", "instance")}

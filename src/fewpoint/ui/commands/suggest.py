@@ -36,7 +36,9 @@ def suggest(
         found = suggesting.suggest(model, paths[-1], labels, output, count=count, seed=seed, device=device)
     if found.doubts:
         worst = f" The worst {_DOUBTS_SHOWN}:" if len(found.doubts) > _DOUBTS_SHOWN else ""
-        console.say(f"Worth a second look: {counted(len(found.doubts), 'click')} unlike their class.{worst}")
+        console.say(
+            f"Worth a second look: {counted(len(found.doubts), 'click')} that the others contradict.{worst}"
+        )
         rows = ([d.given, d.guess, *(f"{v:.12g}" for v in d.xyz)] for d in found.doubts[:_DOUBTS_SHOWN])
         console.stderr.print(console.table(["Clicked as", "Looks like", "x", "y", "z"], rows))
     console.say(

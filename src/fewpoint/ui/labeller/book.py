@@ -12,7 +12,8 @@ import numpy as np
 from fewpoint.core.classes import assign_codes, class_key
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import Clicks, Scan, atomic, read_clicks, write_clicks
-from fewpoint.io.labels.marks import ClassKey, Marks, class_keys
+from fewpoint.io.labels.clicks import read_table
+from fewpoint.io.labels.marks import ClassKey, class_keys
 from fewpoint.io.labels.placing import place
 
 log = logging.getLogger(__name__)
@@ -146,9 +147,10 @@ def _read(path: Path, scan: Scan) -> Page:
     ids = [0] * len(found) if found.instance is None else list(map(int, found.instance))
     points: dict[int, int] = {}
     if (answered := names != "").any():
-        marks = Marks(path.name, np.arange(len(found)), found.xyz, names, scan=scans).select(answered)
-        placed = place(marks, [scan])
-        points = dict(zip(placed.marks.rows[placed.row].tolist(), placed.index.tolist(), strict=True))
+        marks = read_table(path)[0]  # the same rows, with their line numbers and precision
+        placed = place(marks.select(answered), [scan])
+        row_numbers = np.searchsorted(marks.rows, placed.marks.rows[placed.row])
+        points = dict(zip(row_numbers.tolist(), placed.index.tolist(), strict=True))
     classes: tuple[str, ...] = ()
     spelt = {"": ""}
     for name in dict.fromkeys(names[answered]):

@@ -1,6 +1,6 @@
 """The buttons, keys and status lines. Users' text goes in as a label, or escaped."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -99,10 +99,13 @@ class Panel:
             client.add_notification("Not done", text, color="red", auto_close_seconds=12)
 
     def _take_name(self) -> str:
-        text, self._name.value = self._name.value, ""
+        text = self._name.value
+        self._name.value = ""  # type: ignore[misc]
         return text
 
-    def _does(self, action: Callable[..., None], *arguments: Any) -> Callable[[Any], Awaitable[None]]:
+    def _does(
+        self, action: Callable[..., None], *arguments: Any
+    ) -> Callable[[Any], Coroutine[Any, Any, None]]:
         async def callback(event: Any) -> None:  # viser would run a plain function on any of many threads
             if event.client is not None:  # not an echo of our own change
                 self._app.act(action, *arguments)

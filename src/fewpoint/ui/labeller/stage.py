@@ -21,8 +21,8 @@ class Ray:
     def pick(self, points: np.ndarray, radius: float) -> int | None:
         """Which of the (N, 3) points, drawn with `radius`, is seen under the cursor.
 
-        That is the front one, also where the cursor is on a thin gap between points. With none under the
-        cursor it is one close beside it, or else None.
+        That is the front one, or one of a nearer surface if the cursor looks through a thin gap in it. With
+        none under the cursor it is one close beside it, or else None.
         """
         offsets = points - self.origin.astype(np.float32)
         depth = offsets @ self.direction.astype(np.float32)
@@ -31,8 +31,10 @@ class Ray:
         if not len(near):
             return None
         miss = (aside[near] - radius) / (self.pixel * depth[near])
-        under = near[miss <= max(miss.min(), _GAP_PIXELS - radius / (self.pixel * depth[near].min()), 0)]
-        return int(under[np.argmin(depth[under])])
+        under = near[miss <= max(miss.min(), 0)]
+        front = under[np.argmin(depth[under])]
+        around_gap = near[(miss <= _GAP_PIXELS) & (depth[near] < depth[front] - 10 * radius)]
+        return int(around_gap[np.argmin(aside[around_gap])] if len(around_gap) >= 3 else front)
 
 
 class Stage:
@@ -53,7 +55,7 @@ class Stage:
         self._tree = cKDTree(self.points, balanced_tree=False, compact_nodes=False)
         gaps = self._tree.query(self.points[:: len(xyz) // 2000 + 1], k=[min(5, len(xyz))])[0]
         self.spacing = max(float(np.median(gaps)), WIDTH / 1e5)
-        self.radius = float(np.clip(0.62 * self.spacing, WIDTH / 3000, WIDTH / 100))
+        self.radius = float(np.clip(0.85 * self.spacing, WIDTH / 3000, WIDTH / 100))
         self.shade = self._shade()
 
     def place(self, xyz: np.ndarray) -> np.ndarray:
@@ -67,7 +69,7 @@ class Stage:
 
     def viewpoint(self, target: np.ndarray, towards: np.ndarray) -> np.ndarray:
         """A camera position from which `target` is not hidden, as near as can be to the bearing `towards`."""
-        distance = float(np.clip(130 * self.radius, WIDTH / 12, WIDTH / 2))
+        distance = float(np.clip(100 * self.radius, WIDTH / 12, WIDTH / 2))
         turns = np.radians([0, 45, -45, 90, -90, 135, -135, 180]) + np.arctan2(towards[1], towards[0])
         turn, tilt = (grid.ravel() for grid in np.meshgrid(turns, np.radians([35, 60, 15, 82])))
         ways = np.column_stack([np.cos(turn) * np.cos(tilt), np.sin(turn) * np.cos(tilt), np.sin(tilt)])

@@ -32,8 +32,8 @@ class View:
             precision="float32",
         )
         flat = stage.half_size[2] < 0.6 * stage.half_size[:2].max()
-        way = np.array([0.15, -0.68, 0.72] if flat else [0.2, -0.92, 0.33])
-        self._home = way * max(2.3 * float(np.linalg.norm(stage.half_size)), 1)
+        way = np.array([0.08, -0.66, 0.75] if flat else [0.2, -0.92, 0.33])
+        self._home = way * max(2.55 * float(np.linalg.norm(stage.half_size)), 1)
         server.initial_camera.fov, server.initial_camera.position = _FIELD_OF_VIEW, self._home
 
     def paint(self, colours: np.ndarray) -> None:
@@ -41,7 +41,7 @@ class View:
 
     def resize(self, factor: float) -> None:
         self._size = factor
-        self._cloud.point_size = factor * self._stage.radius * (0.65 if self._close_up else 1)
+        self._cloud.point_size = factor * self._stage.radius * (0.5 if self._close_up else 1)
 
     def point_under(self, ray: Ray) -> int | None:
         return ray.pick(self._stage.points, self._cloud.point_size)
@@ -53,7 +53,7 @@ class View:
 
     def show_pins(self, points: np.ndarray, colours: np.ndarray) -> None:
         """Stand a pin, whose head has one of the (K, 3) colours, on each of (K,) points."""
-        feet, rise = self._stage.points[points], np.array([0, 0, 8 * self._stage.radius], np.float32)
+        feet, rise = self._stage.points[points], np.array([0, 0, 6 * self._stage.radius], np.float32)
         self._pins = np.stack([feet, feet + rise], 1)
         heads = self._pins[:, 1:] + np.array([[0, 0, 0], [0.001, 0.002, 0.003]]) * self._stage.radius
         self._lines("/stems", self._pins, _INK, 2)
@@ -65,13 +65,13 @@ class View:
         self._close_up = point is not None
         self.resize(self._size)
         target, ways = self._stage.points[point or 0].astype(np.float64), np.vstack([np.eye(3), -np.eye(3)])
-        arms = target + ways[:, None] * np.array([[0], [12]]) * self._stage.radius
+        arms = target + ways[:, None] * np.array([[0], [9]]) * self._stage.radius
         self._lines("/sight", arms if self._close_up else arms[:0], _SIGHT, 4)
         self._server.scene.add_point_cloud(
             "/sight/point",
             target[None],
             _SIGHT,
-            point_size=1.3 * self._stage.radius,
+            point_size=self._stage.radius,
             point_shape="circle",
             point_shading="flat",
             precision="float32",

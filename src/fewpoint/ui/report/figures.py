@@ -42,7 +42,7 @@ def figures(subject: Subject) -> str:
         _figure("Classes", f"The result, seen at a slant.{cut}", oblique, classes, wide=True),
         _figure("Clicks", _clicks_caption(subject), top, own, markers=_markers(subject, top)),
         _figure("Top view", f"The predicted classes.{cut}", top, classes),
-        _figure("Confidence", f"{scale}. More clicks help most in the dark places.", top, confidence),
+        _figure("Confidence", f"{scale}. More clicks help most where it is red or orange.", top, confidence),
     ]
     if prediction.instance is not None:
         colours = object_colours(prediction.instance[shown])

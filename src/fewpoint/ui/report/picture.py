@@ -84,5 +84,5 @@ def png(image: np.ndarray) -> bytes:
     from matplotlib.image import imsave
 
     file = io.BytesIO()
-    imsave(file, image, format="png", metadata={"Software": None})
+    imsave(file, image, format="png")
     return file.getvalue()
