@@ -44,7 +44,7 @@ def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Trained:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(settings.seed)
         network = build(plan)
-        Course(network, _hold(scenes, settings.seed), plan, settings).run()
+        Course(network, hold(scenes, settings.seed), plan, settings).run()
     return Trained(network)
 
 
@@ -105,7 +105,7 @@ def _objects(
     return np.where((pieces > 0) & ~clicked, pieces + ids.max(), ids)
 
 
-def _hold(scenes: Sequence[Scene], seed: int) -> list[Scene]:
+def hold(scenes: Sequence[Scene], seed: int) -> list[Scene]:
     """The scenes in memory. Of too many, a random choice that still has every class."""
     held: dict[int, Scene] = {}
     seen: set[int] = set()

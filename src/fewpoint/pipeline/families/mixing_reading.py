@@ -1,5 +1,6 @@
 """What a network sees in a scan: each point's class, and which nearby nodes belong together."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -27,7 +28,7 @@ def windows(xyz: np.ndarray, wanted: Box, plan: Plan) -> Iterator[tuple[Box, np.
     """Parts of `wanted` that fit in memory, each with the points in it and in its context."""
     voxel, inside = plan.sizes["node_voxel"], xyz[wanted.holds(xyz)]
     nodes = inside[pick_nodes(inside, plan, View())[0]] if len(inside) > _WINDOW_NODES else inside
-    for box in split(nodes[:, :2], _WINDOW_NODES, CONTEXT * voxel, wanted):
+    for box in split(nodes[:, :2], math.ceil(len(nodes) / _WINDOW_NODES), CONTEXT * voxel, wanted):
         yield box, np.flatnonzero(box.grown(CONTEXT * voxel).holds(xyz))
 
 

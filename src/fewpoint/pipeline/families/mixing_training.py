@@ -23,7 +23,7 @@ _FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_PER_OBJECT = 5, 50, 0.4
 _REGROW = (0.3, 0.6)  # shares of the run
 _GRAPH_POINTS = 512
 _SEMANTIC_WEIGHT, _OBJECT_WEIGHT, _AFFINITY_WEIGHT = 2.0, 0.25, 4.0
-_BALANCE = 0.35
+_BALANCE, _ADJ = 0.35, 0.5
 
 
 class Course:
@@ -93,6 +93,9 @@ class Course:
 
     def _semantic_loss(self, logits: Tensor, sample: Sample, epoch: int) -> Tensor:
         weight = sample.weight * self._class_weight[sample.target] * (sample.target >= 0)
+        # Rare classes weigh more so that they are learned early. The shift keeps that out of the answers,
+        # or each regrowing would enlarge them.
+        logits = logits + _ADJ * self._class_weight.log()
         if self.settings.mde_at:
             return mde_at_loss(logits, sample.target, epoch, epochs=self.epochs, weight=weight)
         losses = functional.cross_entropy(logits, sample.target.clamp(min=0), reduction="none")

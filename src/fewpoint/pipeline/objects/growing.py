@@ -17,7 +17,7 @@ from fewpoint.pipeline.objects.partition import Reading
 _BORDER_COST, _CLASS_COST = 8.0, 10.0
 _PRIOR = 5  # how many of an object's own gaps its class's usual gap is worth
 _SURE, _ALIEN = 0.4, 0.15  # chances above which a node is on its click's object, and below which it is not
-_GIVEN = 0.1  # what a class's given labels weigh together, beside its grown ones
+_GIVEN = 0.3  # what a class's given labels weigh together, beside its grown ones
 _OUTLYING = 2.5  # in usual gaps
 _RIVAL = 2.0
 _HEAVIEST = 100.0

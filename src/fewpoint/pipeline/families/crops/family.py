@@ -122,7 +122,7 @@ def _method(plan: Plan, settings: Settings) -> CropMethod:
 
 def _with_masks(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> list[Scene]:
     """The scenes with clicks on objects grown into masks, as the mixing backbone first grows them."""
-    held = mixing._hold(scenes, settings.seed)
+    held = mixing.hold(scenes, settings.seed)
     masks = Teacher(held, replace(plan, sizes=mixing.sizes(held, plan, settings)), settings).masks
     return [replace(s, target=m.target, instance=m.instance) for s, m in zip(held, masks, strict=True)]
 
