@@ -67,7 +67,10 @@ class Tab:
         expect(self.page.locator(f"div[role={role}]")).to_contain_text(pattern, timeout=PATIENCE)
 
     def type_name(self, text):
+        pause = "new Promise(done => setTimeout(done, 150))"  # of edits in quick succession, viser drops some
+        self.page.evaluate(pause)
         self.page.locator("form input").fill(text)
+        self.page.evaluate(pause)
 
     def press(self, button):
         self.page.get_by_role("button", name=button).click()
@@ -78,8 +81,8 @@ class Tab:
         return np.asarray(Image.open(io.BytesIO(self.page.screenshot(clip=clip))).convert("RGB")).astype(int)
 
     def picture_when(self, holds):
-        """The first picture of which `holds` is true."""
-        deadline = time.monotonic() + PATIENCE / 4000
-        while not holds(picture := self.picture()):
+        """The first picture that stands still and of which `holds` is true."""
+        deadline = time.monotonic() + PATIENCE / 1000
+        while not (holds(picture := self.picture()) and np.array_equal(picture, self.picture())):
             assert time.monotonic() < deadline, "The view never showed what it should."
         return picture

@@ -57,7 +57,7 @@ def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(tmp_path):
             roofs = first[..., 2] > 1.8 * first[..., 1]
             tab.type_name("ground")
             page.keyboard.press("Enter")
-            tab.wait_for("ground", role="note")
+            tab.wait_for("points of ground", role="note")
             for number, spot in enumerate(spots(lawn_green(first), 3), 1):
                 page.mouse.click(*spot)
                 tab.wait_for(f"{number} click")
@@ -66,7 +66,7 @@ def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(tmp_path):
             tab.wait_for(MARKUP, role="note")
             tab.type_name("building")
             tab.press("Rename")
-            tab.wait_for("building", role="note")
+            tab.wait_for("points of building", role="note")
             for number, spot in enumerate(spots(roofs, 3), 4):
                 page.mouse.click(*spot)
                 tab.wait_for(f"{number} clicks")
