@@ -76,7 +76,9 @@ class View:
             point_shading="flat",
             precision="float32",
         )
-        self._server.scene.add_label("/sight/tag", "?", position=arms[2, 1], anchor="bottom-center")
+        self._server.scene.add_label(
+            "/sight/tag", "?", position=arms[2, 1], anchor="bottom-center", visible=self._close_up
+        )
         if point is None:
             return
         for client in self._server.get_clients().values():
