@@ -31,10 +31,14 @@ class Agglomeration:
         self._edges, self._sums, self._weights = edges, affinity * weight, weight
         self._contract(self.cluster)
 
-    def merge_above(self, threshold: float) -> None:
-        """Merge until no two neighbouring clusters have a mean affinity above `threshold`."""
+    def merge_above(self, threshold: float, *, contact: float = 0.0) -> None:
+        """Merge until no two neighbouring clusters have a mean affinity above `threshold`.
+
+        Two clusters are expected to share edges that weigh `contact` times the root of the smaller one's size.
+        What is missing counts as affinity 0, so a few stray edges do not join two large clusters.
+        """
         for bar in 1 - (1 - threshold) * (np.arange(1, _STAGES + 1) / _STAGES) ** 2:
-            while self._join(bar, np.ones(self._count, bool)):
+            while self._join(bar, np.ones(self._count, bool), contact):
                 pass
 
     def absorb(self, is_fragment: Callable[[np.ndarray], np.ndarray], threshold: float) -> None:
@@ -45,8 +49,9 @@ class Agglomeration:
         while self._join(threshold, is_fragment(self.cluster)):
             pass
 
-    def _join(self, bar: float, movable: np.ndarray) -> bool:
-        mean = self._sums / self._weights
+    def _join(self, bar: float, movable: np.ndarray, contact: float = 0.0) -> bool:
+        least = contact * np.sqrt(np.bincount(self.cluster)[self._edges].min(1)) if contact else 0
+        mean = self._sums / np.maximum(self._weights, least)
         strong = np.flatnonzero(mean > bar)
         ends, mean = self._edges[strong], mean[strong]
         best = np.zeros(self._count)

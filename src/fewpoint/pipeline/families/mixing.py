@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 VIEWS = (View(), View(2.2, 1.0, (3.71, 5.13, 1.77)), View(4.3, 1.0, (6.05, 2.59, 5.09)))
 _NODES_PER_RADIUS = 9
-_FINEST = 0.7  # in spacings
+_FINEST = 1.0  # in spacings
 _POINTS_HELD = 8_000_000
 
 

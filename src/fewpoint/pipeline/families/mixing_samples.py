@@ -19,7 +19,7 @@ from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 
 CROP_NODES = 4096
-_CANDIDATES = 4
+_CANDIDATES = 6
 _CROWDED = 0.5  # the share of draws
 _POINTS_PER_DRAW = 800_000
 _PAIRS = 6144
@@ -125,11 +125,12 @@ class CropDrawer:
 def _draw_points(
     sampler: LabelAwareSampler, masks: Masks, rng: np.random.Generator, *, lads: bool
 ) -> np.ndarray:
-    """One of a few uniform crops, in proportion to their objects; one around a label if none holds any."""
-    crops = [sampler.draw(CROP_NODES, rng, label_aware=lads) for _ in range(_CANDIDATES)]
-    odds = np.array([_worth(masks[crop]) for crop in crops]) ** 2
-    if not odds.any():
-        return sampler.draw(CROP_NODES, rng, label_aware=lads, labelled_centre=True)
+    """One of a few crops, favouring those with many objects. Half are uniform, and half centred on labels."""
+    crops = [
+        sampler.draw(CROP_NODES, rng, label_aware=lads, labelled_centre=number % 2 == 0)
+        for number in range(_CANDIDATES)
+    ]
+    odds = np.array([_worth(masks[crop]) for crop in crops]) ** 2 + 1e-9
     return crops[rng.choice(_CANDIDATES, p=odds / odds.sum())]
 
 

@@ -19,11 +19,12 @@ from fewpoint.pipeline.scene import Scene
 from fewpoint.pipeline.trainer import Schedule, fit
 
 _CROPS, _POSES = 12, 4  # in an epoch
-_FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_PER_OBJECT = 5, 50, 0.4
+_FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_PER_OBJECT = 5, 45, 0.4
+_MOST_GROWN_EPOCHS = 25
 _REGROW = (0.3, 0.6)  # shares of the run
 _GRAPH_POINTS = 512
 _SEMANTIC_WEIGHT, _OBJECT_WEIGHT, _AFFINITY_WEIGHT = 2.0, 0.25, 4.0
-_BALANCE, _ADJ = 0.35, 0.5
+_BALANCE = 0.15  # a class weighs its count to the minus this; much more, and rare ones swell as masks regrow
 
 
 class Course:
@@ -35,6 +36,8 @@ class Course:
         self.network, self.scenes, self.plan, self.settings = network, scenes, plan, settings
         self.teacher = Teacher(scenes, plan, settings)
         self.epochs = settings.epochs or _epochs_for(scenes, plan)
+        if self.teacher.grows and not settings.epochs:  # a longer run would learn the masks' faults
+            self.epochs = min(self.epochs, _MOST_GROWN_EPOCHS)
         self._crops: list[Crop] = []
 
     def run(self) -> None:
@@ -93,9 +96,6 @@ class Course:
 
     def _semantic_loss(self, logits: Tensor, sample: Sample, epoch: int) -> Tensor:
         weight = sample.weight * self._class_weight[sample.target] * (sample.target >= 0)
-        # Rare classes weigh more so that they are learned early. The shift keeps that out of the answers,
-        # or each regrowing would enlarge them.
-        logits = logits + _ADJ * self._class_weight.log()
         if self.settings.mde_at:
             return mde_at_loss(logits, sample.target, epoch, epochs=self.epochs, weight=weight)
         losses = functional.cross_entropy(logits, sample.target.clamp(min=0), reduction="none")

@@ -13,7 +13,7 @@ from fewpoint.pipeline.scene import Scene
 
 _FLATTENINGS = (1.0, 0.5, 0.25)
 _SAMPLED = 8  # points of each object
-_TOLERANCE = 0.002
+_CLEAR_GAIN = 0.04
 
 
 class Extent(NamedTuple):
@@ -39,7 +39,7 @@ def typical_extent(scenes: Sequence[Scene], plan: Plan) -> Extent:
         return Extent(float(np.clip(radius, spacing, 10 * spacing)), 1.0)
 
     purity = np.array([_purity(samples, flatten) for flatten in _FLATTENINGS])
-    flatten = _FLATTENINGS[np.argmax(purity >= purity.max() - _TOLERANCE)]
+    flatten = _FLATTENINGS[purity.argmax()] if purity.max() > purity[0] + _CLEAR_GAIN else 1.0
     variances = []
     for xyz, owner in samples:
         counts = np.bincount(owner)

@@ -20,6 +20,7 @@ _SURE, _ALIEN = 0.4, 0.15  # chances above which a node is on its click's object
 _GIVEN = 0.3  # what a class's given labels weigh together, beside its grown ones
 _OUTLYING = 2.5  # in usual gaps
 _RIVAL = 2.0
+_UNREACHED = 0.15
 _HEAVIEST = 100.0
 
 
@@ -77,8 +78,12 @@ def spread(
     labelled, clicked = given.target >= 0, given.instance > 0
     seed_class = commonest(reading.node_of[labelled], given.target[labelled], count)
     seed_id = commonest(reading.node_of[clicked], given.instance[clicked], count)
-    target = np.where(seed_class >= 0, seed_class, probabilities.argmax(1))
     pairs, lengths = path_lengths(reading)
+    if splits.sum() > 1:
+        seeds_of = [np.flatnonzero(seed_class == number) for number in np.flatnonzero(splits)]
+        far = np.stack([nearest_source(count, pairs, lengths, seeds)[1] for seeds in seeds_of], 1)
+        probabilities[:, splits] = _favour_near(probabilities[:, splits], far / radius)
+    target = np.where(seed_class >= 0, seed_class, probabilities.argmax(1))
     instance, distance, share = np.zeros(count, np.int64), np.full(count, np.inf), np.zeros(count)
     contested, all_gaps = np.zeros(count, bool), [np.zeros(0)]
     for number in np.flatnonzero(splits):
@@ -130,6 +135,9 @@ def settle(growths: Sequence[Growth], splits: np.ndarray) -> list[Masks]:
     sureness = np.concatenate([growth.sureness for growth in growths]).clip(0.1) ** 2
     # Weights average 1 in each class, or a class that starts out unsure would fade away.
     usual = np.bincount(targets, sureness, len(splits)) / nodes.clip(1)
+    # A few nodes that no path reaches may be hidden objects' far sides. Many are objects of their own.
+    unreached = np.concatenate([growth.instance == 0 for growth in growths]) & splits[targets]
+    many_unreached = unreached.sum() > _UNREACHED * splits[targets].sum()
     grown = []
     for growth in growths:
         given, node, piece = growth.given, growth.node_of, growth.unclaimed
@@ -140,7 +148,9 @@ def settle(growths: Sequence[Growth], splits: np.ndarray) -> list[Masks]:
         # A found object with no click is judged as a whole, so that its near side does not pass for a neighbour.
         whole = np.bincount(piece, chance) / np.bincount(piece).clip(1)
         chance = np.where(piece > 0, np.minimum(chance, whole[piece] ** 3), chance)
-        alien = (chance <= _ALIEN) & (growth.instance > 0)
+        alien = (
+            (chance <= _ALIEN) & (growth.distance > 2 * _OUTLYING) & ((growth.instance > 0) | many_unreached)
+        )
         instance = np.select([~splits[growth.target] | alien, chance >= _SURE], [0, growth.instance], -1)
         weight = growth.sureness.clip(0.1) ** 2 / usual[growth.target] * np.where(instance > 0, chance, 1)
         labelled = given.target >= 0
@@ -152,6 +162,12 @@ def settle(growths: Sequence[Growth], splits: np.ndarray) -> list[Masks]:
             )
         )
     return grown
+
+
+def _favour_near(probabilities: np.ndarray, far: np.ndarray) -> np.ndarray:
+    """Share out each row's total afresh, in favour of the classes whose clicks are fewest radii away."""
+    odds = probabilities / (far.clip(max=20) + 0.3) ** 1.25 + 1e-30
+    return odds * (probabilities.sum(1) / odds.sum(1))[:, None]
 
 
 def _units(gaps: np.ndarray, owner: np.ndarray, guess: float) -> tuple[np.ndarray, np.ndarray]:

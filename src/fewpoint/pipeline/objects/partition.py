@@ -9,10 +9,11 @@ from fewpoint.geometry.agglomerate import Agglomeration
 from fewpoint.geometry.graphs import commonest
 from fewpoint.geometry.neighbours import PointTree
 
-_BAR = 0.85  # as a share of the usual affinity within an object
+_BAR = 0.87  # as a share of the usual affinity within an object
 _FAINT = 0.01  # the least affinity that still draws a fragment to a neighbour
 _CRUMB, _SPECK = 0.5, 0.2  # as shares of a small object
 _LEVEL_WEIGHT = 1.25
+_CONTACT = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def partition(reading: Reading, small: np.ndarray, cohesion: float) -> np.ndarra
         return sizes < limits[commonest(cluster, classes, len(sizes))]
 
     clusters = Agglomeration(len(inside), pairs[alike], affinity[alike], weight[alike])
-    clusters.merge_above(_BAR * cohesion)
+    clusters.merge_above(_BAR * cohesion, contact=_CONTACT)
     for ease in np.linspace(1, 0, 9)[1:]:
         clusters.absorb(partial(smaller, small * max(_CRUMB, ease)), max(_BAR * cohesion * ease, _FAINT))
 
