@@ -16,6 +16,7 @@ class PlainFeatures:
     def __init__(self, position, channels, levels):
         self.position, self.channels, self.levels = position, channels.astype(float), levels
         self.shape, self.plane, self.members = cache(self._shape), cache(self._plane), cache(self._members)
+        self.solid = cache(self._solid)
 
     def cell(self, point, level, axes=3):
         return tuple(np.floor(self.position[point, :axes] / 2**level).astype(int).tolist())
@@ -61,9 +62,17 @@ class PlainFeatures:
             shape["facing"] = np.average([each["levelness"] for each in small], weights=weights)
         return shape
 
+    def _solid(self, point):
+        return all(sum(map(len, self.around(self.cell(point, k), k))) >= n for k, n in ((2, 4), (3, 12)))
+
+    def columns(self, column, level):
+        """The nine columns' points, without strays unless there is nothing else."""
+        groups = self.around(column, level)
+        return list(filter(None, (list(filter(self.solid, group)) for group in groups))) or groups
+
     def lowest(self, column, level):
         return np.array(
-            [min(self.position[group], key=lambda p: p[2]) for group in self.around(column, level)]
+            [min(self.position[group], key=lambda p: p[2]) for group in self.columns(column, level)]
         )
 
     def _plane(self, column, level):
@@ -92,7 +101,7 @@ class PlainFeatures:
         for level in range(self.levels):
             column, shape = self.cell(point, level, 2), dict(self.shape(self.cell(point, level), level))
             heights, centroid = (
-                self.position[np.concatenate(self.around(column, level)), 2],
+                self.position[np.concatenate(self.columns(column, level)), 2],
                 shape.pop("centroid"),
             )
             for kind in ("mean", "spread"):
@@ -104,7 +113,7 @@ class PlainFeatures:
                 "over_mean_low": squash(4 * (z - self.lowest(column, level)[:, 2].mean())),
                 "over_centroid": squash(4 * (z - centroid[2])),
                 "off_centre": squash(np.hypot(x - centroid[0], y - centroid[1]) / 2**level),
-                "column": squash(len(heights)),
+                "column": squash(sum(map(self.solid, np.concatenate(self.around(column, level))))),
             }
             shape |= {f"rung{k}": np.clip(2 * shape["height"] + 0.5 - k, 0, 1) for k in range(14)}
             row |= {f"{name}.{level}": value for name, value in shape.items()}

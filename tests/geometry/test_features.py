@@ -7,8 +7,9 @@ from fewpoint.geometry.grid import View
 from fewpoint.geometry.tiles import Box, compact_order, split
 from fewpoint.pipeline.simulate import simulate_scan
 
-SCAN = simulate_scan(seed=1, size=40, density=4)
+SCAN = simulate_scan(seed=1, size=50, density=4)
 XYZ = SCAN.xyz + np.random.default_rng(0).normal(0, 1e-3, SCAN.xyz.shape)
+XYZ[::422, 2] -= 15  # strays
 CHANNELS = np.random.default_rng(1).normal(size=(len(XYZ), 2)).astype(np.float32)
 EVERY = np.arange(len(XYZ))
 VOXEL, LEVELS = 0.5, 4
@@ -44,7 +45,7 @@ def test_nothing_beyond_the_reach_is_seen(aligned):
     corner = np.floor(np.median(XYZ[:, :2], 0) / 4) * 4 + (0 if aligned else 1.3)
     box = Box(*corner, *(corner + 4))
     near = box.grown(reach(VOXEL, LEVELS, aligned=aligned)).holds(XYZ)
-    assert near.mean() < 0.8
+    assert near.mean() < 0.95
     alone = rows(XYZ[near], CHANNELS[near], np.flatnonzero(box.holds(XYZ[near])), view)
     assert np.allclose(alone, rows(view=view)[box.holds(XYZ)], atol=1e-3)
 

@@ -3,6 +3,7 @@
 import errno
 import shutil
 import tempfile
+import threading
 
 import laspy
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import fewpoint
 from fewpoint import Cloud, FewpointError
+from fewpoint.core.progress import listening
 from fewpoint.io import scan as scans
 from fewpoint.pipeline import spill, world
 
@@ -129,3 +131,40 @@ def test_no_room_for_working_files_is_explained(suburb, small_limits, tmp_path, 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
     with pytest.raises(FewpointError, match="TMPDIR"):
         suburb.model.predict(suburb.scan)
+
+
+def test_buffered_tiles_are_a_survey(suburb, tmp_path):
+    x = suburb.scan.xyz[:, 0] - suburb.scan.xyz[:, 0].min()
+    fewpoint.write(tmp_path / "in/wide.laz", subset(suburb.scan, x < 82))
+    fewpoint.write(tmp_path / "in/edge.laz", subset(suburb.scan, x > 70))
+    outcomes = fewpoint.predict(suburb.model, tmp_path / "in", tmp_path / "out", tiles=True)
+    assert [each.error for each in outcomes] == [None, None]
+
+
+def test_a_raw_scan_or_a_namesakes_result_is_not_replaced(suburb, quarters, tmp_path):
+    folder, other = quarters[0], tmp_path / "other/0.laz"
+    other.parent.mkdir()
+    raw = shutil.copy(folder / "1.laz", other).read_bytes()
+    assert "did not write" in fewpoint.predict(suburb.model, folder / "0.laz", other.parent)[0].error
+    assert other.read_bytes() == raw
+    result = fewpoint.predict(suburb.model, other, tmp_path / "out")[0].output.read_bytes()
+    assert "is the result of" in fewpoint.predict(suburb.model, folder / "0.laz", tmp_path / "out")[0].error
+    assert (tmp_path / "out/0.laz").read_bytes() == result
+    with pytest.raises(FewpointError, match="also an input"):
+        fewpoint.predict(suburb.model, folder, folder)
+
+
+def test_an_interrupt_among_many_files_ends_every_thread(
+    suburb, quarters, tmp_path, small_limits, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(world, "TILE_POINTS", 3000)
+    before = set(threading.enumerate())
+    with listening(interrupt), pytest.raises(KeyboardInterrupt):
+        fewpoint.predict(suburb.model, quarters[0], tmp_path / "out")
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
+        assert not thread.is_alive()
+    assert not list((tmp_path / "out").glob(".*.part"))

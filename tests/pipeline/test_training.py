@@ -121,3 +121,41 @@ def test_real_scans_are_classified_well(data, task, floor):
     truth = np.asarray(laspy.read(scan).classification)
     known = truth > 0
     assert jaccard_score(truth[known], prediction.classes[known], average="macro") > floor
+
+
+def test_false_echoes_below_the_ground_change_little(suburb):
+    echoes = np.random.default_rng(0).choice(np.flatnonzero(suburb.truth == GROUND), 12)
+    lowered = suburb.scan.xyz[echoes] - np.outer(np.linspace(8, 40, 12), [0, 0, 1])
+    intensity = suburb.scan.fields["intensity"]
+    noisy = Cloud(np.r_[suburb.scan.xyz, lowered], {"intensity": np.r_[intensity, intensity[echoes]]})
+    assert np.mean(suburb.model.predict(noisy).classes[:-12] == suburb.whole.classes) > 0.985
+
+
+@pytest.mark.parametrize("factor", [16, 1 / 256])
+def test_intensity_on_another_scale_is_brought_to_the_models(suburb, factor, caplog):
+    scan = Cloud(suburb.scan.xyz, {"intensity": suburb.scan.fields["intensity"] * float(factor)})
+    assert np.mean(suburb.model.predict(scan).classes == suburb.whole.classes) > 0.999
+    assert "rescaled" in caplog.text
+
+
+@pytest.mark.parametrize(("codes", "none"), [((2, 6), 0), ((0, 6), 1), ((0, 1), 255)])
+def test_an_unsure_point_never_gets_the_code_of_a_real_class(codes, none):
+    clicks = Clicks(SMALL.xyz[PICKS], np.where(TRUTH[PICKS] == GROUND, *codes))
+    classes = fewpoint.segment(SMALL.xyz, clicks, min_confidence=0.99, epochs=1).prediction.classes
+    assert set(classes) == {*codes, none}
+
+
+def test_one_click_a_class_trains_but_gives_no_estimate():
+    picks = simulate_clicks(SMALL, per_class=1)
+    model, prediction = fewpoint.segment(SMALL.xyz, Clicks(SMALL.xyz[picks], TRUTH[picks]), seed=np.int64(1))
+    assert model.estimate is None
+    assert np.mean(prediction.classes == TRUTH) > 0.6
+
+
+def test_a_scan_with_no_labels_does_not_shape_the_plan_and_one_in_other_units_is_refused():
+    labels = np.full(len(SMALL), -1)
+    labels[PICKS] = TRUTH[PICKS]
+    scans, alone = [SMALL, SMALL.xyz * 1000], fewpoint.train(SMALL, labels, epochs=1).plan
+    assert fewpoint.train(scans, [labels, np.full(len(SMALL), -1)], epochs=1).plan == alone
+    with pytest.raises(FewpointError, match="times as far apart"):
+        fewpoint.train(scans, [labels, labels])

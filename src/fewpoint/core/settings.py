@@ -1,7 +1,8 @@
 """What a user may choose about training. Everything else is derived from the data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, Literal, Self, get_args
 
 from fewpoint.core.errors import FewpointError
@@ -14,6 +15,15 @@ def require(holds: bool, name: str, value: object, allowed: str) -> None:
     """Refuse a setting that is out of range."""
     if not holds:
         raise FewpointError(f"{name} is {value!r}, but must be {allowed}.")
+
+
+def listed(value: Any) -> tuple | None:
+    """A setting that holds several items, from a collection, a lone number, or text such as "2, 7" or "none"."""
+    if isinstance(value, str):
+        return (
+            () if value.strip().lower() == "none" else tuple(filter(None, map(str.strip, value.split(","))))
+        )
+    return None if value is None else tuple(value) if isinstance(value, Iterable) else (value,)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,13 +89,15 @@ class Settings:
         require(
             self.backbone in (None, *backbones), "backbone", self.backbone, f"one of {', '.join(backbones)}"
         )
-        require(self.seed >= 0, "seed", self.seed, "0 or more")
-        require(self.epochs is None or self.epochs >= 1, "epochs", self.epochs, "1 or more")
+        for name, lowest in (("seed", 0), ("epochs", 1), ("width", 1)):
+            if (value := getattr(self, name)) is not None or name == "seed":
+                whole = isinstance(value, Integral) and lowest <= int(value) < 2**32
+                require(whole, name, value, f"a whole number from {lowest} to {2**32 - 1:,}")
+                object.__setattr__(self, name, int(value))
         if self.backbone in (None, "moments", "mixing") and (self.width or self.blocks):
             raise FewpointError("width and blocks size the papers' backbones. Choose one, such as pointnext.")
-        for name in ("fields", "objects", "blocks"):  # a lone name or number stands for a list of one
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, (value,) if isinstance(value, str | int) else tuple(value))
+        for name in ("fields", "objects", "blocks"):
+            object.__setattr__(self, name, listed(getattr(self, name)))
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:

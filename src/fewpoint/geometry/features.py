@@ -6,7 +6,7 @@ the grid. Lengths are in voxels, so a row does not depend on the scan's units ei
 
 import numpy as np
 
-from fewpoint.geometry import moments, terrain
+from fewpoint.geometry import moments, strays, terrain
 from fewpoint.geometry.grid import Cells, Ladder, View
 from fewpoint.geometry.kernels import kernel, run_split, squash
 from fewpoint.geometry.moments import CENTROID
@@ -40,8 +40,8 @@ def reach(voxel: float, levels: int, *, aligned: bool = False) -> float:
 
     With `aligned`: how far beyond a tile whose borders are those of top-level cells, in the default view.
     """
-    top, texture = 2.0 ** (levels - 1), 2.0**moments.TEXTURE_LEVEL
-    return voxel * ((top + texture) if aligned else (2 * top + texture) * 1.6)  # 1.6 > √2 × the largest scale
+    top, around = 2.0 ** (levels - 1), 2.0 ** max(moments.TEXTURE_LEVEL, *strays.COMPANY)
+    return voxel * ((top + around) if aligned else (2 * top + around) * 1.6)  # 1.6 > √2 × the largest scale
 
 
 class Pyramid:
@@ -68,9 +68,9 @@ class Pyramid:
         self.shapes = moments.neighbourhoods(self.position, self.channels, self.voxels, self.ladder)
         columns = self.voxels[0].columns().stack(levels)
         self.column_ladder = Ladder.above(self.ladder.cells[0], columns)
-        self.columns = terrain.columns(
-            self.position, columns[0].of[self.voxels[0].of], columns, self.column_ladder
-        )
+        voxel_of = self.voxels[0].of
+        column_of, solid = columns[0].of[voxel_of], strays.in_company(self.voxels)[voxel_of]
+        self.columns = terrain.columns(self.position, column_of, solid, columns, self.column_ladder)
 
     def rows(self, part: slice = slice(None)) -> np.ndarray:
         """(M, width) float32 rows for this part of the asked points."""

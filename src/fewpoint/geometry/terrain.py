@@ -1,8 +1,8 @@
 """The pyramid seen from above: each column's lowest and highest points, and the terrain under it.
 
 The terrain is a plane per column, found from coarse to fine. Each column starts from its parent's plane and
-moves it toward the lowest points of the nine columns around, trusting a point less the higher it stands. Under
-a roof or a crown it trusts none and keeps its parent's plane. A column reads only its own neighbours and its
+moves it toward the lowest points of the nine columns around, trusting a point less the higher it stands.
+Under a roof or a crown it trusts none and keeps its parent's plane. A column reads only its neighbours and its
 ancestors', so the reach is that of the coarsest level.
 """
 
@@ -21,12 +21,19 @@ STIFFNESS = 0.005
 TOP_ROUNDS = 4
 
 
-def columns(position: np.ndarray, of: np.ndarray, levels: list[Cells], ladder: Ladder) -> np.ndarray:
-    """Describe the ladder's columns in a float64 table. `of` gives each point's finest column."""
-    extremes = [np.zeros((len(cells), 5)) for cells in levels]  # x, y and z of the lowest; top; count
-    _gather_extremes(position, of, extremes[0])
+def columns(
+    position: np.ndarray, of: np.ndarray, solid: np.ndarray, levels: list[Cells], ladder: Ladder
+) -> np.ndarray:
+    """Describe the ladder's columns in a float64 table.
+
+    `of` gives each point's finest column. Points that are not `solid` count only where there are no others.
+    """
+    # x, y and z of the lowest point; the highest z; the number of solid points, or -1 while there is no point
+    extremes = [np.tile([0, 0, 0, 0, -1.0], (len(cells), 1)) for cells in levels]
+    _gather_extremes(position, solid.astype(np.float64), of, extremes[0])
     for level in range(1, len(levels)):
-        _gather_extremes(extremes[level - 1], levels[level].of, extremes[level])
+        finer = extremes[level - 1]
+        _gather_extremes(finer, finer[:, 4].copy(), levels[level].of, extremes[level])
     table = np.zeros((len(ladder), 7))
     for level in reversed(range(len(levels))):
         cells, rows, top = ladder.cells[level], ladder.rows[level], level == len(levels) - 1
@@ -36,16 +43,18 @@ def columns(position: np.ndarray, of: np.ndarray, levels: list[Cells], ladder: L
 
 
 @kernel
-def _gather_extremes(items: np.ndarray, of: np.ndarray, out: np.ndarray) -> None:
+def _gather_extremes(items: np.ndarray, counts: np.ndarray, of: np.ndarray, out: np.ndarray) -> None:
     """Items are points, or the extremes of finer columns. Ties go by position, never by order."""
-    points = items.shape[1] == 3
+    highest = min(items.shape[1], 4) - 1
     for i in range(len(items)):
         v, x, y, z = of[i], items[i, 0], items[i, 1], items[i, 2]
-        top, empty = z if points else items[i, 3], out[v, 4] == 0
-        if empty or z < out[v, 2] or (z == out[v, 2] and x + 0.7071 * y < out[v, 0] + 0.7071 * out[v, 1]):
+        if counts[i] == 0 and out[v, 4] > 0:
+            continue
+        afresh = out[v, 4] < min(counts[i], 1)
+        if afresh or z < out[v, 2] or (z == out[v, 2] and x + 0.7071 * y < out[v, 0] + 0.7071 * out[v, 1]):
             out[v, 0], out[v, 1], out[v, 2] = x, y, z
-        out[v, 3] = top if empty else max(out[v, 3], top)
-        out[v, 4] += 1.0 if points else items[i, 4]
+        out[v, 3] = items[i, highest] if afresh else max(out[v, 3], items[i, highest])
+        out[v, 4] = max(out[v, 4], 0) + counts[i]
 
 
 @kernel
@@ -64,8 +73,13 @@ def _survey(
     pointers, found = np.zeros(9, np.int64), np.zeros(27, np.int64)
     for i in range(start, stop):
         v, row = cells[i], first_row + i
-        around = neighbours(keys, v, pointers, found)
-        low, high, mean_low, count = extremes[v, 2], extremes[v, 3], 0.0, 0.0
+        occupied, around = neighbours(keys, v, pointers, found), 0
+        for j in range(occupied):
+            if extremes[found[j], 4] > 0:
+                found[around] = found[j]
+                around += 1
+        around = around or occupied
+        low, high, mean_low, count = np.inf, -np.inf, 0.0, 0.0
         for j in range(around):
             u = found[j]
             low, high = min(low, extremes[u, 2]), max(high, extremes[u, 3])

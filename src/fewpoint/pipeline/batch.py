@@ -70,8 +70,11 @@ def predict(
         scheduler: The address of a running Dask cluster.
         device: Where a model that is given as a file runs, here or on the workers.
     """
-    paths = scan_paths([scans] if isinstance(scans, str | os.PathLike) else scans)
-    inputs = [*paths, model]
+    given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, str) else [scans]
+    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise FewpointError("predict takes files or folders. For points in memory, use Model.predict.")
+    paths = scan_paths(given)
+    inputs = [*paths, *([] if isinstance(model, Model) else [Path(model)])]
     model = model if isinstance(model, Model) else load(model, device="cpu" if scheduler else device)
     rules = Rules.of(model.plan.classes, keep_classes, min_confidence)
     if object_tables:
@@ -81,15 +84,15 @@ def predict(
     tables = [
         Path(folder, "objects.csv" if tiles else f"{group[0].output.name}.objects.csv") for group in groups
     ]
-    for output in [outcome.output for outcome in outcomes] + tables * object_tables:
-        if output.exists() or output == outcomes[0].output:  # only what exists can be an input
-            check_output(output, inputs)
+    _check_outputs([outcome.output for outcome in outcomes] + tables * object_tables, inputs)
     recipe = receipts.digest(model_file.encode(model.plan, model.network, {}, None), repr(rules))
 
     with _start(model, len(groups), workers, scheduler, device) as pool:
 
         def run(group: Sequence[Outcome], table: Path) -> None:
             _predict_group(model, rules, recipe, group, table if object_tables else None, pool)
+            if not object_tables and table.exists() and any(outcome.counts for outcome in group):
+                log.warning("%s describes an earlier result. Add --object-tables to renew it.", table)
 
         if len(groups) == 1:
             run(groups[0], tables[0])
@@ -101,6 +104,34 @@ def predict(
             finally:
                 files.shutdown(wait=False, cancel_futures=True)
     return outcomes
+
+
+def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Refuse to write over any input, in a time that does not grow as the square of their number."""
+    by_identity = {
+        file.stat().st_ino: path for path in inputs for file in formats.files_read(path) if file.exists()
+    }
+    for output in outputs:
+        existing = (file.stat().st_ino for file in formats.files_written(output) if file.exists())
+        check_output(output, [by_identity.get(identity) for identity in existing])
+
+
+def _protect_earlier(outcome: Outcome) -> None:
+    """Refuse to replace a scan that is no result, or the result of another scan of the same name."""
+    source = receipts.source_of(outcome.output) if outcome.output.exists() else outcome.scan
+    if source is None:
+        try:
+            is_result = "confidence" in open_scan(outcome.output).field_names
+        except FewpointError:
+            return  # not a scan at all
+        problem = None if is_result else "is a scan that fewpoint did not write"
+    else:
+        is_other = source.exists() and not source.samefile(outcome.scan)
+        problem = f"is the result of {source}" if is_other else None
+    if problem:
+        raise FewpointError(
+            f"{outcome.output} {problem}, so it is not replaced. Remove it, or choose another folder."
+        )
 
 
 def _start(
@@ -125,29 +156,33 @@ def _predict_group(
     work = receipts.digest(recipe, files=[file for each in group for file in formats.files_read(each.scan)])
     for outcome in group:
         outcome.skipped = receipts.is_finished(outcome.output, work)
-    if all(outcome.skipped for outcome in group) and (table is None or receipts.is_finished(table, work)):
+    table = None if table is None or receipts.is_finished(table, work) else table
+    if table is None and all(outcome.skipped for outcome in group):
         return
     opened: dict[Scan, Outcome] = {}
     for outcome in group:
         with _reporting(outcome):
             scan = open_scan(outcome.scan)
             check_output(outcome.output, [], scan)
+            if not outcome.skipped:
+                _protect_earlier(outcome)
             opened[scan] = outcome
             if len(group) > 1:
                 scan.release()
     with _reporting(*group) if len(group) == 1 else nullcontext():
         world = open_world(model.plan, list(opened), rules, lambda scan, error: _fail(opened[scan], error))
-        results = predict_world(model.network, world, rules, workers=pool) if world.store.scans else []
+        needed = any(table or not opened[scan].skipped for scan in world.store.scans)
+        results = predict_world(model.network, world, rules, workers=pool) if needed else []
         for result in results:
             if not (outcome := opened[result.scan]).skipped:
                 with _reporting(outcome):
                     result.write(outcome.output)
-                    receipts.record(outcome.output, work)
+                    receipts.record(outcome.output, work, outcome.scan)
                     outcome.counts = result.counts()
                 result.scan.release()
         if table and results:
             write_object_table(results, table)
-            receipts.record(table, work)
+            receipts.record(table, work, group[0].scan)
 
 
 @contextmanager

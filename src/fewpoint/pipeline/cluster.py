@@ -2,7 +2,10 @@
 
 import copy
 import logging
+import threading
+import warnings
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 
@@ -20,6 +23,9 @@ from fewpoint.pipeline.workers import Workers, working
 
 WAIT_SECONDS = 30
 _MOST_IN_FLIGHT = 32
+_IGNORE_INTERRUPTS = (
+    "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"  # we stop our own workers
+)
 
 
 @contextmanager
@@ -36,6 +42,10 @@ def cluster_workers(
         raise FewpointError('Workers need Dask. Install it with: pip install "fewpoint[cluster]"') from error
 
     with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings(
+            "ignore", "Sending large graph"
+        )  # a tile travels once, so there is nothing to save
         address = scheduler or stack.enter_context(
             distributed.LocalCluster(
                 n_workers=processes,
@@ -43,6 +53,7 @@ def cluster_workers(
                 host="127.0.0.1",
                 dashboard_address=None,
                 memory_limit=None,
+                preload=[_IGNORE_INTERRUPTS],
                 silence_logs=logging.CRITICAL,
             )
         )
@@ -67,14 +78,18 @@ def cluster_workers(
             max(1, thread_count() // processes) if processes else None,
         )
 
+        closing = threading.Event()
+
         def predict(tile: Tile) -> Verdict:
             # The tile is part of the task, not scattered data, so a killed worker's task can run again.
             future = client.submit(_Task(plan, portable, device, threads, tile), pure=False)
             try:
                 return future.result()
             except (distributed.KilledWorker, distributed.CancelledError) as error:
+                if closing.is_set():
+                    raise CancelledError from error
                 raise FewpointError(
-                    f"The cluster lost a tile ({error}). Check the workers' memory and logs, and run again."
+                    "The cluster lost a tile. Check the workers' memory and logs, and run again."
                 ) from error
 
         slots = min(sum(client.nthreads().values()) + 1, _MOST_IN_FLIGHT)
@@ -82,6 +97,7 @@ def cluster_workers(
             try:
                 yield workers
             finally:
+                closing.set()
                 client.close()  # ends the waits of tiles in flight
 
 

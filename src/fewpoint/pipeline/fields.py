@@ -18,6 +18,7 @@ class FieldSummary:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.low, self.high = dict.fromkeys(names, np.inf), dict.fromkeys(names, -np.inf)
+        self._rescaled: dict[str, float] = {}
         self._sums = {name: np.zeros(3) for name in names}
 
     def add(self, name: str, values: np.ndarray) -> None:
@@ -37,13 +38,29 @@ class FieldSummary:
     def gain(self, name: str) -> float:
         """What brings colour to 16 bits, from 8 bits or from fractions. It is decided for the whole file."""
         if name not in (*COLOURS, "nir"):
-            return 1.0
+            return self._rescaled.get(name, 1.0)
         high = max(self.high.get(each, 0) for each in (COLOURS if name in COLOURS else [name]))
         return 65535.0 if high <= 1 else 257.0 if high <= 255 else 1.0
 
     def sums(self, name: str) -> np.ndarray:
         """The count, sum and sum of squares, after the gain."""
         return self._sums[name] * self.gain(name) ** np.arange(3)
+
+    def match_scale(self, channel: Channel, scan: str) -> None:
+        """Bring intensity to a model's scale where it plainly has another, such as 12 bits against 16."""
+        count, total, squares = self.sums(channel.name)
+        if channel.name != "intensity" or total <= 0 or channel.centre <= 0:
+            return
+        mean = total / count
+        ratios = np.array(
+            [mean / channel.centre, np.sqrt(max(squares / count - mean**2, 0)) / channel.spread]
+        )
+        fact = f"The intensity of {scan} is {ratios[0]:.3g} times that of the model's training scans"
+        if ratios.min() > 8 or 0 < ratios.min() <= ratios.max() < 1 / 8:
+            self._rescaled[channel.name] = 1 / ratios[0]
+            log.warning("%s, so it was rescaled. A model trained on a scan like it would do better.", fact)
+        elif not 1 / 3 < ratios[0] < 3:
+            log.warning("%s, so its result may be poor. Train on a scan like it, or without intensity.", fact)
 
 
 def choose_channels(names: Sequence[str], summaries: Sequence[FieldSummary]) -> tuple[Channel, ...]:

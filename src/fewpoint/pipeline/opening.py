@@ -38,6 +38,8 @@ def open_world(
 
     def vet(scan: Scan, summary: FieldSummary) -> None:
         _refuse_lacking(plan, scan, list(filter(summary.is_blank, names)))
+        for channel in plan.channels:
+            summary.match_scale(channel, scan.name)
 
     names = [channel.name for channel in plan.channels]
     store = PointStore(usable, names, keep_classes=bool(rules.keep), vet=vet, on_error=on_error)

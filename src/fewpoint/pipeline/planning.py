@@ -36,12 +36,14 @@ def make_plan(stores: Sequence[PointStore], labels: Labels | None, settings: Set
     """The plan for these scans, still without the backbone's own sizes. With no labels it has no classes."""
     unit = next((store.metres_per_unit for store in stores if store.metres_per_unit), None)
     seeds = max(16, _SEEDS // len(stores))
-    distances = np.concatenate([neighbour_distances(s, seeds) * unit_scale(s, unit) for s in stores])
+    each = {store: neighbour_distances(store, seeds) * unit_scale(store, unit) for store in stores}
+    distances = np.concatenate(list(each.values()))
     if not len(distances):
         raise FewpointError(
             f"{stores[0].name} has no two usable points in different places, so there is nothing to learn "
             "from. Check how it was exported."
         )
+    _compare_spacings({store: float(np.median(own)) for store, own in each.items() if len(own)})
     spacing = float(np.median(distances))
     objects = _object_classes(labels, settings) if labels else ()
     learns = bool(labels and objects and labels.has_objects and settings.backbone != "moments")
@@ -58,6 +60,18 @@ def make_plan(stores: Sequence[PointStore], labels: Labels | None, settings: Set
     )
 
 
+def _compare_spacings(spacings: dict[PointStore, float]) -> None:
+    finest, *_, coarsest = sorted([*spacings, *spacings], key=spacings.__getitem__)
+    ratio = spacings[coarsest] / spacings[finest]
+    fact = f"The points of {coarsest.name} are {ratio:,.0f} times as far apart as those of {finest.name}"
+    if ratio > 20:
+        raise FewpointError(
+            f"{fact}, so no model can suit both. Bring them to one unit, or train on each alone."
+        )
+    if ratio > 3:
+        log.warning("%s, so one model may suit neither. Check their units.", fact)
+
+
 def _voxel(stores: Sequence[PointStore], unit: float | None, spacing: float) -> float:
     """Fine enough to show detail, and in a dense scan coarse enough for two top-level cells to span its height."""
     heights, span = [], 2.0**LEVELS
@@ -67,9 +81,10 @@ def _voxel(stores: Sequence[PointStore], unit: float | None, spacing: float) -> 
             cell = np.unique(
                 np.floor(xyz[:, :2] / (span * _FINEST * spacing)) @ [1, 2**26], return_inverse=True
             )[1]
-            lowest = np.full(len(xyz), np.inf)
-            np.minimum.at(lowest, cell, xyz[:, 2])
-            heights.append(xyz[:, 2] - lowest[cell])
+            order = np.lexsort((xyz[:, 2], cell))
+            z, counts = xyz[order, 2], np.bincount(cell)
+            floors = z[np.cumsum(counts) - counts + counts // 20]  # not the very lowest, which may be a stray
+            heights.append(z - floors[cell[order]])
     return float(
         np.clip(np.quantile(np.concatenate(heights), 0.95) / span, _FINEST * spacing, _COARSEST * spacing)
     )

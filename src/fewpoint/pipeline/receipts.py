@@ -1,6 +1,7 @@
 """Receipts, which tell whether a result in a folder was made from this model, these options and this input."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -21,20 +22,31 @@ def digest(*parts: bytes | str, files: Iterable[Path] = ()) -> str:
 
 def is_finished(output: Path, work: str) -> bool:
     """Whether `output` is still the file that was written for the work with this digest."""
-    try:
-        return _receipt(output).read_bytes() == _proof(output, work)
-    except OSError:
-        return False
+    return (proof := _read(output)[0]) != "" and proof == _proof(output, work)
 
 
-def record(output: Path, work: str) -> None:
+def source_of(output: Path) -> Path | None:
+    """The input that `output` was made from, if it has a receipt."""
+    source = _read(output)[1]
+    return Path(source) if source else None
+
+
+def record(output: Path, work: str, source: Path) -> None:
     with atomic(_receipt(output)) as temporary:
-        temporary.write_bytes(_proof(output, work))
+        temporary.write_text(json.dumps([_proof(output, work), str(source.resolve())]))
+
+
+def _read(output: Path) -> tuple[str, str]:
+    try:
+        proof, source = json.loads(_receipt(output).read_bytes())
+    except (OSError, ValueError):
+        return "", ""
+    return proof, source
 
 
 def _receipt(output: Path) -> Path:
     return output.parent / FOLDER / digest(repr(output.name))[:32]
 
 
-def _proof(output: Path, work: str) -> bytes:
-    return digest(work, files=formats.files_written(output)).encode()
+def _proof(output: Path, work: str) -> str:
+    return digest(work, files=formats.files_written(output))

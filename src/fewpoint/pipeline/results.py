@@ -12,7 +12,7 @@ from fewpoint.core import progress
 from fewpoint.core.classes import MAX_CODE, resolve_class
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.settings import require
+from fewpoint.core.settings import listed, require
 from fewpoint.io import Scan
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.spill import Shelf, Spill
@@ -32,7 +32,7 @@ class Rules:
     @classmethod
     def of(cls, names: Mapping[int, str], keep_classes: Collection[int | str], min_confidence: float) -> Self:
         require(0 <= min_confidence <= 1, "min_confidence", min_confidence, "from 0 to 1")
-        keep = [keep_classes] if isinstance(keep_classes, str | int) else keep_classes
+        keep = listed(keep_classes) or ()
         return cls(tuple(sorted({resolve_class(each, names) for each in keep})), min_confidence)
 
     def check(self, scan: Scan) -> None:
@@ -47,8 +47,9 @@ class Ledger:
         self.store, self.plan, self.rules = store, plan, rules
         self.object_ids: dict[int, np.ndarray] = {}
         """For each tile, the final id of each of its own."""
-        self.unclassified = min(set(range(MAX_CODE + 2)) - {*plan.classes, *rules.keep}) % (MAX_CODE + 1)
-        """The code of a point with no class: 0, unless that is a class."""
+        free = (code for code in (0, 1, *range(MAX_CODE, 1, -1)) if code not in plan.classes)
+        self.unclassified = next(free, 0)
+        """The code of a point with no class: one that LAS has for that, or else the highest that is free."""
         self._spill = Spill()
         self._shelves: dict[Chunk, list[tuple[int, list[Shelf]]]] = {chunk: [] for chunk in store.chunks}
 

@@ -9,10 +9,11 @@ from fewpoint.io.frame import parse_crs
 from fewpoint.pipeline.store import PointStore
 
 _NEIGHBOUR = 8
+_FEWEST = 50  # sampled points that it takes to tell
 
 
 def check_survey(store: PointStore) -> None:
-    """Refuse files in different coordinate systems, and two that mostly cover the same ground."""
+    """Refuse files in different coordinate systems, one that lies within another, and two that mostly overlap."""
     if len(store.scans) < 2:
         return
     declared = {scan.crs: scan.name for scan in store.scans if scan.crs}
@@ -29,7 +30,10 @@ def check_survey(store: PointStore) -> None:
     high = np.array([xy.max(0) for _, xy in filled])
     for i, (name, xy) in enumerate(filled):
         for j in np.flatnonzero(((low < high[i]) & (high > low[i])).all(1)):
-            if j != i and (share := _share_covered(xy, filled[j][1])) > 0.5:
+            if j == i or min(len(xy), len(filled[j][1])) < _FEWEST:
+                continue
+            share = _share_covered(xy, filled[j][1])
+            if share > 0.9 or (share > 0.5 and _share_covered(filled[j][1], xy) > 0.5):
                 raise FewpointError(
                     f"{share:.0%} of {name} lies on the same ground as {filled[j][0]}, so they are not tiles of "
                     "one survey. Leave out --tiles to treat them as separate scans, or merge them."

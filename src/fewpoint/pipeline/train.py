@@ -1,5 +1,6 @@
 """From scans and labels to a model: read, plan, fit."""
 
+import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ from fewpoint.pipeline.scenes import Scenes, known_in
 from fewpoint.pipeline.store import PointStore
 from fewpoint.pipeline.survey import check_survey
 from fewpoint.pipeline.world import World
+
+log = logging.getLogger(__name__)
 
 
 class Segmentation(NamedTuple):
@@ -46,6 +49,11 @@ class Training:
         keep_classes: bool = False,
     ) -> None:
         pick_device(settings.device)
+        if not tiles and not all(map(len, labels.scans)):  # they would teach nothing, and skew the plan
+            idle = [scan.name for scan, own in zip(scans, labels.scans, strict=True) if not len(own)]
+            log.info("Left out for having no labels: %s.", ", ".join(idle[:5]) + ", ..." * (len(idle) > 5))
+            scans = [scan for scan, own in zip(scans, labels.scans, strict=True) if len(own)]
+            labels = replace(labels, scans=tuple(filter(len, labels.scans)))
         names = shared_fields(scans, settings, labels.source_fields)
         groups = [scans] if tiles else [[scan] for scan in scans]
         stores = [PointStore(group, names, keep_classes=keep_classes) for group in groups]

@@ -1,7 +1,7 @@
 """Where tiles are predicted: on this process's threads, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -31,15 +31,8 @@ class Workers:
     _pool: ThreadPoolExecutor
 
     def each(self, job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        """The results of `job`, as they come."""
-        futures = {self._pool.submit(job, item) for item in items}
-        try:
-            for future in as_completed(futures):
-                futures.remove(future)
-                yield future.result()
-        finally:
-            for future in futures:
-                future.cancel()
+        """The results of `job`, in order."""
+        return self._pool.map(job, items)
 
 
 @contextmanager

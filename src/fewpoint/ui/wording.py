@@ -77,7 +77,7 @@ def class_rows(
 
 def estimate_sentence(estimate: Estimate | None) -> str:
     if estimate is None:
-        return "No estimate of accuracy was made."
+        return "No estimate of accuracy: that takes the default backbone, and several clicks a class."
     return (
         f"Estimated accuracy: {estimate.accuracy:.0%} (95% interval {estimate.low:.0%} to "
         f"{estimate.high:.0%}), from {counted(estimate.clicks, 'held-out click')}."

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.settings import Settings
+from fewpoint.core.settings import Settings, listed
 from fewpoint.ui.commands import options as o
 
 
@@ -37,7 +37,7 @@ def label(
     from fewpoint.ui import console
     from fewpoint.ui.labeller import Files, run
 
-    settings = Settings(seed=seed, device=device, fields=o.listed(fields), objects=o.listed(objects))
+    settings = Settings(seed=seed, device=device, fields=listed(fields), objects=o.listed(objects))
     with console.showing_log():
         files = Files.beside(scan, clicks=labels, result=output, model=save_model)
         run(files, settings, host=host, port=port, browser=browser, most_points=points)

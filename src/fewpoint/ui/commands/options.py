@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.settings import SelfPrediction, Settings
+from fewpoint.core.settings import SelfPrediction, Settings, listed
 
 _LABELS, _RESULT, _OBJECTS, _TRAINING = "Labels", "Result", "Objects", "Training"
 
@@ -59,30 +59,26 @@ Fields = Annotated[
 Seed = Annotated[int, _option("The same seed gives the same result.", _TRAINING)]
 Backbone = Annotated[
     str | None,
-    _option("moments, mixing, pointnet, pointnet++, dgcnn or pointnext.", _TRAINING, metavar="NAME"),
+    _option(
+        "moments, mixing, pointnet, pointnet++, dgcnn or pointnext. Default: mixing to learn objects, else moments.",
+        _TRAINING,
+        metavar="NAME",
+    ),
 ]
 Width = Annotated[int | None, _option("The width of one of the papers' backbones.", _TRAINING)]
 Blocks = Annotated[str | None, _option("The depth of each of its stages.", _TRAINING, metavar="1,3,5,3,3")]
-Epochs = Annotated[int | None, _option("How long to train.", _TRAINING)]
+Epochs = Annotated[int | None, _option("How long to train. By default the backbone decides.", _TRAINING)]
 Lads = Annotated[bool, _option("Label-aware downsampling, which is on by default.", _TRAINING)]
 MdeAt = Annotated[bool, _option("The MDE-AT loss, which is on by default.", _TRAINING)]
-
-
-def listed(text: str | None) -> tuple[str, ...] | None:
-    """The items of `a, b`; none for `none`; None if the option was not given."""
-    if text is None:
-        return None
-    return () if text.strip().lower() == "none" else tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def settings_of(options: dict[str, Any]) -> Settings:
     """The settings among a command's options, as they were typed."""
     chosen = {name: value for name, value in options.items() if name in Settings.__dataclass_fields__}
-    chosen |= {name: listed(chosen[name]) for name in ("fields", "objects", "blocks")}
-    if chosen["blocks"]:
-        if not all(map(str.isdecimal, chosen["blocks"])):
+    if blocks := listed(chosen["blocks"]):
+        if not all(map(str.isdecimal, blocks)):
             raise FewpointError(f"--blocks is '{options['blocks']}', but must be numbers such as 1,3,5,3,3.")
-        chosen["blocks"] = tuple(map(int, chosen["blocks"]))
+        chosen["blocks"] = tuple(map(int, blocks))
     return Settings(**chosen | {"self_prediction": _self_prediction(options["self_prediction"] or [])})
 
 

@@ -22,7 +22,9 @@ def predict(
     object_tables: Annotated[
         bool,
         typer.Option(
-            "--object-tables", help="Write a CSV of objects for each scan.", rich_help_panel="Result"
+            "--object-tables",
+            help="Write a CSV of objects for each scan, or survey.",
+            rich_help_panel="Result",
         ),
     ] = False,
     workers: Annotated[int | None, typer.Option(help="Start this many Dask processes.", metavar="N")] = None,
@@ -42,7 +44,7 @@ def predict(
             scans,
             output,
             tiles=tiles,
-            keep_classes=o.listed(keep_classes) or (),
+            keep_classes=keep_classes or (),
             min_confidence=min_confidence,
             object_tables=object_tables,
             workers=workers,

@@ -65,7 +65,7 @@ def segment(
         from fewpoint.pipeline.results import Rules, require_objects, write_object_table
         from fewpoint.pipeline.train import Training
 
-        rules = Rules.of(found.names, o.listed(keep_classes) or (), min_confidence)
+        rules = Rules.of(found.names, keep_classes or (), min_confidence)
         rules.check(opened)
         training = Training([opened], found, settings, keep_classes=bool(rules.keep))
         if object_table:

@@ -33,7 +33,7 @@ class HeldOut:
         unlabelled: (U, C) the whole committee's probabilities.
         trained_on: (C,) each class's share of its batches.
         importance: (F,) how much it uses each feature, as a unit vector.
-        estimate: Its accuracy.
+        estimate: Its accuracy, if at least two classes could be tested.
     """
 
     labelled: np.ndarray
@@ -41,7 +41,7 @@ class HeldOut:
     unlabelled: np.ndarray
     trained_on: np.ndarray
     importance: np.ndarray
-    estimate: Estimate
+    estimate: Estimate | None
 
 
 def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
@@ -84,15 +84,22 @@ def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
     right = np.bincount(patch, own[np.arange(len(own)), target] * lessons.weight) / np.bincount(
         patch, lessons.weight
     )
-    accuracy = np.average(own.argmax(1) == target, weights=lessons.weight)
+    patches = np.bincount(
+        target[:labels][np.unique(patch[:labels], return_index=True)[1]], minlength=lessons.classes
+    )
+    testable = patches[target] > 1  # a class with one click is unknown to the member that leaves it out
+    estimate = None
+    if np.count_nonzero(patches > 1) > 1:
+        accuracy = np.average(own.argmax(1) == target, weights=lessons.weight * testable)
+        estimate = Estimate(float(accuracy), int(patches[patches > 1].sum()))
     importance = committee.backbone.linear.weight.norm(dim=0)
     return HeldOut(
         labelled=own[:labels],
-        right=right[patch],
+        right=np.where(testable, right[patch], 1),
         unlabelled=np.mean([opinions(view).mean(0) for view in lessons.unlabelled[:2]], 0) + np.float32(1e-9),
         trained_on=np.bincount(target, chances, lessons.classes) + 1e-9,
         importance=(importance / importance.norm()).numpy(),
-        estimate=Estimate(float(accuracy), len(np.unique(patch[:labels]))),
+        estimate=estimate,
     )
 
 
