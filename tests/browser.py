@@ -67,10 +67,7 @@ class Tab:
         expect(self.page.locator(f"div[role={role}]")).to_contain_text(pattern, timeout=PATIENCE)
 
     def type_name(self, text):
-        pause = "new Promise(done => setTimeout(done, 150))"  # of edits in quick succession, viser drops some
-        self.page.evaluate(pause)
         self.page.locator("form input").fill(text)
-        self.page.evaluate(pause)
 
     def press(self, button):
         self.page.get_by_role("button", name=button).click()

@@ -1,5 +1,7 @@
 """The labeller, used as a person uses it. Screenshots are left in the test's temporary folder."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -15,16 +17,12 @@ from fewpoint.pipeline.simulate import BUILDING, GROUND, simulate_scan
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
 
 MARKUP = "<img src=x>"
+FEW_POINTS = "--points", 40_000  # software drawing is slow
 
 
 def roof_red(picture):
     red, green, blue = picture.transpose(2, 0, 1)
     return (red > 90) & (red > 1.9 * green) & (red > 1.9 * blue)
-
-
-def lawn_green(picture):
-    red, green, blue = picture.transpose(2, 0, 1)
-    return (green > 60) & (green > red) & (green > 1.2 * blue)
 
 
 def spots(mask, count):
@@ -37,28 +35,50 @@ def spots(mask, count):
     ]
 
 
-def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(tmp_path):
-    truth = simulate_scan(size=36, density=14)
-    classes = truth.fields["classification"]
-    colour = 257 * np.select(
-        [classes[:, None] == GROUND, classes[:, None] == BUILDING], [(90, 140, 70), (70, 90, 200)], 120
-    )
-    fields = dict(zip(("red", "green", "blue"), colour.T.astype(np.uint16), strict=True))
-    scan, clicks = tmp_path / "scan.laz", tmp_path / "scan-clicks.csv"
-    fewpoint.write(scan, fewpoint.Cloud(truth.xyz + np.array([5e5, 54e5, 0]), fields))
+@pytest.fixture(scope="module")
+def truth():
+    """The scan of `fewpoint demo`."""
+    cloud = simulate_scan(seed=0, size=126, density=20)
+    return fewpoint.Cloud(cloud.xyz + np.array([5e5, 54e5, 100]), cloud.fields, crs="EPSG:32632")
 
+
+@pytest.fixture
+def scan(truth, tmp_path):
+    blank = {name: v for name, v in truth.fields.items() if name not in ("classification", "instance")}
+    fewpoint.write(tmp_path / "scan.laz", replace(truth, fields=blank))
+    return tmp_path / "scan.laz"
+
+
+@pytest.fixture(scope="module")
+def pixels(truth, tmp_path_factory):
+    """Where the first view shows ground and where buildings, seen on a copy that is painted by class."""
+    classes, painted = truth.fields["classification"], tmp_path_factory.mktemp("painted") / "scan.laz"
+    masks = {
+        "red": ~np.isin(classes, [GROUND, BUILDING]),
+        "green": classes == GROUND,
+        "blue": classes == BUILDING,
+    }
+    colours = {name: mask * np.uint16(65535) for name, mask in masks.items()}
+    fewpoint.write(painted, replace(truth, fields=colours))
+    with chromium() as tab, labeller(painted, *FEW_POINTS) as address:
+        tab.open(address)
+        picture = tab.picture_when(lambda picture: (picture[..., 1] > 100).mean() > 0.1)
+    return [picture[..., channel] > 0.8 * picture.sum(2) for channel in (1, 2)]
+
+
+def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(truth, scan, pixels, tmp_path):
+    classes, clicks, (lawns, roofs) = truth.fields["classification"], tmp_path / "scan-clicks.csv", pixels
     with chromium() as tab:
         page, requests = tab.page, []
         page.on("request", lambda request: requests.append(request.url))
-        with labeller(scan) as address:
+        with labeller(scan, *FEW_POINTS) as address:
             assert address.startswith("http://127.0.0.1:")
             tab.open(address)
-            first = tab.picture_when(lambda picture: lawn_green(picture).mean() > 0.05)
-            roofs = first[..., 2] > 1.8 * first[..., 1]
+            first = tab.picture_when(lambda picture: picture[lawns].mean() > 50)
             tab.type_name("ground")
             page.keyboard.press("Enter")
             tab.wait_for("points of ground", role="note")
-            for number, spot in enumerate(spots(lawn_green(first), 3), 1):
+            for number, spot in enumerate(spots(lawns, 3), 1):
                 page.mouse.click(*spot)
                 tab.wait_for(f"{number} click")
             tab.type_name(MARKUP)
@@ -71,7 +91,9 @@ def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(tmp_path):
                 page.mouse.click(*spot)
                 tab.wait_for(f"{number} clicks")
             tab.wait_for("6 clicks", "up to date")
-            tab.picture_when(lambda picture: roof_red(picture)[roofs].mean() > 0.7)
+            predicted = tab.picture_when(lambda picture: roof_red(picture)[roofs].mean() > 0.7)
+            change = np.abs(predicted - first)[roofs].mean()
+            assert change > 20
             page.screenshot(path=tmp_path / "predicted.png")
             (labels,) = read_labels(scan, clicks).scans
             assert np.array_equal(labels.classes, classes[labels.index])
@@ -80,18 +102,18 @@ def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(tmp_path):
             for left in (5, 4, 3):
                 page.keyboard.press("z")
                 tab.wait_for(f"{left} clicks")
-            tab.picture_when(lambda picture: roof_red(picture).sum() < 50)
+            tab.picture_when(lambda picture: np.abs(picture - first)[roofs].mean() < change / 3)
             for number, spot in enumerate(spots(roofs, 3), 4):
                 page.mouse.click(*spot)
                 tab.wait_for(f"{number} clicks")
 
         assert list(read_clicks(clicks).classes) == ["ground"] * 3 + ["building"] * 3
-        with labeller(scan, "--objects", "building") as again:
+        with labeller(scan, *FEW_POINTS, "--objects", "building") as again:
             tab.open(again)
             tab.wait_for("6 clicks", "up to date")
             before = tab.picture_when(lambda picture: roof_red(picture)[roofs].mean() > 0.7)
             page.keyboard.down("Shift")
-            page.mouse.click(*spots(lawn_green(first), 3)[0])
+            page.mouse.click(*spots(lawns, 3)[0])
             page.keyboard.up("Shift")
             tab.wait_for("5 clicks")
 
@@ -116,3 +138,41 @@ def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(tmp_path):
     assert (result.fields["classification"] == classes)[np.isin(classes, [GROUND, BUILDING])].mean() > 0.9
     assert result.fields["instance"].any()
     assert fewpoint.load(tmp_path / "scan-classified.model").clicks == {GROUND: 2, BUILDING: 3}
+
+
+def test_picks_and_clicks_within_one_slow_frame_all_arrive_in_order(scan, pixels, tmp_path):
+    with chromium() as tab, labeller(scan, *FEW_POINTS) as address:
+        page, places, expected = tab.page, iter(spots(pixels[0], 12)), []
+        page.clock.install()
+        tab.open(address)
+        tab.picture_when(lambda picture: picture[pixels[0]].mean() > 50)
+        tab.type_name("a, b, c")
+        page.keyboard.press("Enter")
+        tab.wait_for("points of a", role="note")
+        boxes = [page.get_by_role("button", name=f"[{key}]").bounding_box() for key in "123"]
+
+        def click(name, instance=0):
+            page.mouse.click(*next(places))
+            expected.append((name, instance))
+
+        # While frames are slow, a browser takes input and puts off its timers.
+        page.clock.pause_at(page.evaluate("Date.now() / 1000") + 60)
+        for number in (1, 2, 0, 2):
+            page.mouse.click(boxes[number]["x"] + 20, boxes[number]["y"] + 10)
+            click("abc"[number])
+        for number in (0, 1):
+            page.keyboard.press("123"[number])
+            click("abc"[number])
+            click("abc"[number])
+        for instance in (1, 2):
+            page.keyboard.press("o")
+            click("b", instance)
+        for name in "de":
+            tab.type_name(name)
+            page.keyboard.press("Enter")
+            click(name)
+        page.clock.resume()
+        tab.wait_for("points of e", role="note")
+        tab.wait_for("12 clicks")
+    saved = read_clicks(tmp_path / "scan-clicks.csv")
+    assert list(zip(saved.classes, saved.instance, strict=True)) == expected

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ from fewpoint.ui.labeller.painter import MODEL_LOOKS
 
 if TYPE_CHECKING:
     from fewpoint.ui.labeller.app import App
+
+_Callback = Callable[[Any], Coroutine[Any, Any, None]]
 
 CLASS_KEYS = "1234567890"
 _HELP = (
@@ -44,9 +47,9 @@ class Panel:
         self._buttons: list[viser.GuiButtonHandle] = []
         with gui.add_form(None) as form:
             self._name = gui.add_text("Class name", "", hint="Enter adds it. Commas part several.")
-        form.on_submit(self._does(lambda: app.add_classes(self._take_name())))
+        form.on_submit(self._hears(lambda: app.act(app.add_classes, self._take_name())))
         edits = {"Add": app.add_classes, "Rename": app.rename_class}
-        self._group("", list(edits), lambda pressed: edits[pressed](self._take_name()))
+        self._group("", list(edits), lambda pressed: app.act(edits[pressed], self._take_name()))
         for number, key in enumerate(CLASS_KEYS):
             self._key(f"Class {number + 1}", key, app.choose_class, number)
         gui.add_divider()
@@ -56,8 +59,9 @@ class Panel:
         gui.add_command("Undo ", hotkey="Z", modifier="cmd/ctrl").on_trigger(self._does(app.undo))
         self._key("Leave the suggestion or object", "escape", app.leave)
         gui.add_divider()
-        self._group("Colour by", looks, app.choose_look)  # a drop-down list would keep the keys to itself
-        self._group("or by", MODEL_LOOKS, app.choose_look)
+        choose_look = partial(app.act, app.choose_look)
+        self._group("Colour by", looks, choose_look)  # a drop-down list would keep the keys to itself
+        self._group("or by", MODEL_LOOKS, choose_look)
         self._key("Flip between the scan and the prediction", "C", app.flip_look)
         size = gui.add_slider("Point size", 0.3, 4.0, 0.1, 1.0)
         size.on_update(self._does(lambda: app.view.resize(size.value)))
@@ -103,21 +107,21 @@ class Panel:
         self._name.value = ""  # type: ignore[misc]
         return text
 
-    def _does(
-        self, action: Callable[..., None], *arguments: Any
-    ) -> Callable[[Any], Coroutine[Any, Any, None]]:
+    def _hears(self, listener: Callable[[], None]) -> _Callback:
+        """Call `listener` as the event arrives, before a later one can change what the inputs hold."""
+
         async def callback(event: Any) -> None:  # viser would run a plain function on any of many threads
             if event.client is not None:  # not an echo of our own change
-                self._app.act(action, *arguments)
+                listener()
 
         return callback
 
-    def _group(self, label: str, options: Sequence[str], action: Callable[[str], None]) -> None:
-        group = self._server.gui.add_button_group(label, options)
+    def _does(self, action: Callable[..., None], *arguments: Any) -> _Callback:
+        return self._hears(partial(self._app.act, action, *arguments))
 
-        @group.on_click
-        async def _(event: viser.GuiEvent) -> None:
-            self._app.act(action, group.value)
+    def _group(self, label: str, options: Sequence[str], listener: Callable[[str], None]) -> None:
+        group = self._server.gui.add_button_group(label, options)
+        group.on_click(self._hears(lambda: listener(group.value)))
 
     def _key(self, label: str, key: Any, action: Callable[..., None], *arguments: Any) -> None:
         self._server.gui.add_command(label, hotkey=key).on_trigger(self._does(action, *arguments))

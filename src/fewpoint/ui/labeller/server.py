@@ -1,4 +1,4 @@
-"""A viser server that only its own page can talk to.
+"""A viser server that only its own page can talk to, and whose page sends all that the user does.
 
 Browsers let any site open a websocket to 127.0.0.1, and viser accepts them all and has no hook to refuse
 one. So while viser starts, the function that it listens with is wrapped in one that checks each request.
@@ -10,6 +10,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from http import HTTPStatus
+from importlib.resources import files
 from typing import Any
 from unittest.mock import patch
 
@@ -43,6 +44,15 @@ def _is_our_name(host: str, listening_on: str) -> bool:
     return True
 
 
+def _unthrottle(response: Response) -> None:
+    """Add to viser's page the script that keeps picks and clicks in order."""
+    if response.headers.get("Content-Type", "").startswith("text/html"):
+        script = (files("fewpoint.ui.labeller") / "unthrottle.js").read_bytes()
+        response.body = bytes(response.body).replace(b"<script", b"<script>%s</script><script" % script, 1)
+        del response.headers["Content-Length"]
+        response.headers["Content-Length"] = str(len(response.body))
+
+
 def address(server: viser.ViserServer) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.get_host(), server.get_host())
     return f"http://{f'[{host}]' if ':' in host else host}:{server.get_port()}"
@@ -65,8 +75,11 @@ def serving(host: str, port: int) -> Iterator[viser.ViserServer]:
         def check(connection: ServerConnection, request: Request) -> Response | None:
             if reason := refusal(request, host):
                 return connection.respond(HTTPStatus.FORBIDDEN, reason)
+            if "Accept-Encoding" in request.headers:  # a zipped page could not be added to
+                del request.headers["Accept-Encoding"]
             if response := process_request(connection, request):
                 response.headers["Content-Security-Policy"] = "frame-ancestors 'none'"
+                _unthrottle(response)
             return response
 
         guarded.append(True)
