@@ -20,21 +20,20 @@ class Agglomeration:
         count: The number of nodes.
         edges: (E, 2).
         affinity: (E,) from 0 to 1.
-        weight: (E,) above 0, each edge's say in a mean.
 
     Attributes:
         cluster: (count,) each node's cluster, numbered from 0.
     """
 
-    def __init__(self, count: int, edges: np.ndarray, affinity: np.ndarray, weight: np.ndarray) -> None:
+    def __init__(self, count: int, edges: np.ndarray, affinity: np.ndarray) -> None:
         self.cluster = np.arange(count)
-        self._edges, self._sums, self._weights = edges, affinity * weight, weight
+        self._edges, self._sums, self._shared = edges, affinity, np.ones(len(edges))
         self._contract(self.cluster)
 
     def merge_above(self, threshold: float, *, contact: float = 0.0) -> None:
         """Merge until no two neighbouring clusters have a mean affinity above `threshold`.
 
-        Two clusters are expected to share edges that weigh `contact` times the root of the smaller one's size.
+        Two clusters are expected to share `contact` times the root of the smaller one's size in edges.
         What is missing counts as affinity 0, so a few stray edges do not join two large clusters.
         """
         for bar in 1 - (1 - threshold) * (np.arange(1, _STAGES + 1) / _STAGES) ** 2:
@@ -51,7 +50,7 @@ class Agglomeration:
 
     def _join(self, bar: float, movable: np.ndarray, contact: float = 0.0) -> bool:
         least = contact * np.sqrt(np.bincount(self.cluster)[self._edges].min(1)) if contact else 0
-        mean = self._sums / np.maximum(self._weights, least)
+        mean = self._sums / np.maximum(self._shared, least)
         strong = np.flatnonzero(mean > bar)
         ends, mean = self._edges[strong], mean[strong]
         best = np.zeros(self._count)
@@ -70,4 +69,4 @@ class Agglomeration:
         keys = (np.minimum(a, b) * self._count + np.maximum(a, b))[between]
         keys, row = np.unique(keys, return_inverse=True)
         self._edges = np.stack(np.divmod(keys, self._count), 1)
-        self._sums, self._weights = (np.bincount(row, v[between]) for v in (self._sums, self._weights))
+        self._sums, self._shared = (np.bincount(row, v[between]) for v in (self._sums, self._shared))

@@ -12,8 +12,8 @@ from fewpoint.geometry.neighbours import PointTree
 _BAR = 0.87  # as a share of the usual affinity within an object
 _FAINT = 0.01  # the least affinity that still draws a fragment to a neighbour
 _CRUMB, _SPECK = 0.5, 0.2  # as shares of a small object
-_LEVEL_WEIGHT = 1.25
-_CONTACT = 1.0
+_GAP, _WIDEST_GAP = 0.4, 32.0  # that a crumb may be joined over: in widths of a small object, and in nodes
+_CONTACT = 1.0  # as in `Agglomeration.merge_above`
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def partition(reading: Reading, small: np.ndarray, cohesion: float) -> np.ndarra
     """(M,) each node's object, with 0 for none.
 
     Nodes of one class merge by average linkage. The smaller a piece is beside the training objects, the less
-    affinity it needs to join a neighbour, and a crumb that finds none is no object.
+    affinity it needs to join a neighbour, and a crumb that finds none nearby is no object.
 
     Args:
         reading: The classes and affinities.
@@ -57,24 +57,42 @@ def partition(reading: Reading, small: np.ndarray, cohesion: float) -> np.ndarra
     inside = probabilities[:, learned].sum(1) > 0.2
     used = inside[reading.pairs].all(1)
     pairs, affinity = reading.pairs[used], reading.affinity[used]
-    weight = _LEVEL_WEIGHT ** reading.level[used].astype(float)
     alike = classes[pairs[:, 0]] == classes[pairs[:, 1]]
 
     def smaller(limits: np.ndarray, cluster: np.ndarray) -> np.ndarray:
         sizes = np.bincount(cluster)
         return sizes < limits[commonest(cluster, classes, len(sizes))]
 
-    clusters = Agglomeration(len(inside), pairs[alike], affinity[alike], weight[alike])
+    clusters = Agglomeration(len(inside), pairs[alike], affinity[alike])
     clusters.merge_above(_BAR * cohesion, contact=_CONTACT)
     for ease in np.linspace(1, 0, 9)[1:]:
         clusters.absorb(partial(smaller, small * max(_CRUMB, ease)), max(_BAR * cohesion * ease, _FAINT))
 
     pieces, least = clusters.cluster, small[learned].min()
-    clusters = Agglomeration(pieces.max() + 1, pieces[pairs], affinity, weight)  # specks may cross classes
+    clusters = Agglomeration(pieces.max() + 1, pieces[pairs], affinity)  # specks may cross classes
     clusters.absorb(lambda cluster: np.bincount(cluster[pieces]) < _SPECK * least, _FAINT)
     objects = clusters.cluster[pieces]
-    # The root spares a large object, such as a table, of which little can be seen.
-    return (objects + 1) * (inside & ~smaller(_CRUMB * np.sqrt(small * least), objects)[objects])
+    crumbs = _CRUMB * np.sqrt(small * least)  # the root spares a large object of which little can be seen
+    crumb = smaller(crumbs, objects)[objects]
+    for number in np.flatnonzero(learned):
+        own = inside & (classes == number)
+        gap = min(_GAP * np.sqrt(small[number]), _WIDEST_GAP)
+        objects = _bridge(reading.position, objects, own & crumb, own & ~crumb, gap)
+    return (objects + 1) * (inside & ~smaller(crumbs, objects)[objects])
+
+
+def _bridge(
+    position: np.ndarray, objects: np.ndarray, loose: np.ndarray, solid: np.ndarray, gap: float
+) -> np.ndarray:
+    """Each object of `loose` nodes joins that of the nearest `solid` node, if it is within `gap`."""
+    if not loose.any() or not solid.any():
+        return objects
+    found, squares = (values[:, 0] for values in PointTree(position[solid]).nearest(position[loose], 1))
+    order = np.argsort(squares)[: np.count_nonzero(squares < gap**2)]
+    joining, first = np.unique(objects[loose][order], return_index=True)
+    joined = np.arange(objects.max() + 1)
+    joined[joining] = objects[solid][found[order[first]]]
+    return np.unique(joined[objects], return_inverse=True)[1]
 
 
 def point_ids(reading: Reading, ids: np.ndarray) -> np.ndarray:
