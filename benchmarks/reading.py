@@ -58,12 +58,19 @@ def text(cloud, folder):
     path = folder / "scan.csv"
     write(path, cloud)
     commas = path.read_bytes()
-    for case, delimiter, pattern in (
-        ("commas", b",", ","),
-        ("spaces", b" ", " "),
-        ("runs of spaces", b"  ", r"\s+"),
+    kinds = np.random.default_rng(0).choice(
+        np.array(["ground", "building", "tree", "car"], object), len(cloud)
+    )
+    write(path, Cloud(cloud.xyz, {**cloud.fields, "kind": kinds}))
+    quoted = path.read_bytes()
+    for case, data, old, new, pattern in (
+        ("commas", commas, b",", b",", ","),
+        ("spaces", commas, b",", b" ", " "),
+        ("runs of spaces", commas, b",", b"  ", r"\s+"),
+        ("a column of words", quoted, b'"', b"", ","),
+        ("quoted words", quoted, b",", b",", ","),
     ):
-        path.write_bytes(commas.replace(b",", delimiter))
+        path.write_bytes(data.replace(old, new))
         compare(
             f"text, {case}",
             lambda: read(path),

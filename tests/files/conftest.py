@@ -21,4 +21,4 @@ def either_parser(request, monkeypatch):
     """Run a test again with the parser for large text files, on blocks of a few lines."""
     if request.param == "compiled":
         monkeypatch.setattr("fewpoint.io.formats.rows._WORTH_COMPILING", 0)
-        monkeypatch.setattr("fewpoint.io.formats.digits._BLOCK", 500)
+        monkeypatch.setattr("fewpoint.io.formats.plain._BLOCK", 500)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from files.making import MAP_ORIGIN, save_las, save_text, scattered
 
 from fewpoint.core.classes import resolve_class
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import Clicks, read_labels, write
-from files.making import MAP_ORIGIN, save_las, save_text, scattered
 
 XYZ = scattered(2000)
 PICKED = {10: 6, 700: 2, 1500: 6, 1999: 2}

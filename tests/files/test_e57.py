@@ -4,12 +4,12 @@ import laspy
 import numpy as np
 import pye57
 import pytest
+from files.making import MAP_ORIGIN, classify, scattered
 from pye57 import libe57
 from scipy.spatial.transform import Rotation
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import open_scan, read
-from files.making import MAP_ORIGIN, classify, scattered
 
 LOCAL = scattered(100, origin=np.zeros(3))
 CARTESIAN = dict(zip(("cartesianX", "cartesianY", "cartesianZ"), LOCAL.T, strict=True))

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from files.making import classify, save_las, scattered
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import feature_fields, open_scan, read_labels
-from files.making import classify, save_las, scattered
 
 
 def per_point(labels, count, scan=0):

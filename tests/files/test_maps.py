@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pyproj
 import pytest
+from files.making import MAP_ORIGIN, save_text, scattered
 from matplotlib.path import Path as Outline
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import Clicks, metric_frame, open_scan, read_labels
-from files.making import MAP_ORIGIN, save_text, scattered
 
 UTM = "EPSG:32632"
 to_degrees = pyproj.Transformer.from_crs(UTM, "OGC:CRS84", always_xy=True).transform

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from files.making import classify, save_las, save_text, scattered
 
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.core.errors import FewpointError
@@ -22,7 +23,6 @@ from fewpoint.io import (
     write_clicks,
     write_csv,
 )
-from files.making import classify, save_las, save_text, scattered
 
 SUFFIXES = [".las", ".laz", ".ply", ".pcd", ".xyz", ".npy", ".npz", ".bin"]
 

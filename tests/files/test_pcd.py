@@ -4,11 +4,11 @@ from pathlib import Path
 import lzf
 import numpy as np
 import pytest
+from files.making import classify, save_text, scattered
 from pypcd4 import Encoding, PointCloud
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read
-from files.making import classify, save_text, scattered
 
 XYZ = scattered(12, origin=np.zeros(3)).astype(np.float32)
 

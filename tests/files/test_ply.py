@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from files.making import classify, save_text, scattered
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import open_scan, read, read_labels
-from files.making import classify, save_text, scattered
 
 ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
 

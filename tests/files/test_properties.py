@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from files.making import classify, scattered
+from files.test_ply import mesh
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read, read_labels, write
-from fewpoint.io.formats.digits import parse_plain
+from fewpoint.io.formats.plain import parse_plain
 from fewpoint.io.formats.rows import Rows
-from files.making import classify, scattered
-from files.test_ply import mesh
 
 TRIALS = 100
 TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"]
@@ -91,6 +91,23 @@ def test_the_compiled_parser_agrees_with_arrow_on_damaged_text_or_gives_up():
         if data.strip() and (columns := parse_plain(data, 4, delimiter, ".", (0, 1, 2))) and len(columns[0]):
             expected = Rows(Path("a"), data, 1, 4, delimiter, ".").parse(axes=(0, 1, 2))
             assert np.array_equal(columns, expected, equal_nan=True), data
+            agreed += 1
+    assert agreed > TRIALS / 4
+
+
+def test_the_compiled_parser_agrees_with_arrow_on_damaged_words_or_gives_up(monkeypatch):
+    monkeypatch.setattr("fewpoint.io.formats.plain._BLOCK", 30)
+    rng, agreed = np.random.default_rng(0), 0
+    table = 'oak|1.5|-2|3|"old, tall"\n"é"|4|5|6|7\r\n\n'
+    for delimiter in " ,\t;" * 3 * TRIALS:
+        data = damaged(table.replace("|", delimiter).encode() * 3, rng)
+        if data.strip() and parse_plain(data, 5, delimiter, ".", (1, 2, 3), (0, 4)):
+            results = []
+            for least in (0, len(data)):
+                monkeypatch.setattr("fewpoint.io.formats.rows._WORTH_COMPILING", least)
+                columns = Rows(Path("a"), data, 1, 5, delimiter, ".").parse(axes=(1, 2, 3), text=(0, 4))
+                results.append([column.tolist() for column in columns])
+            np.testing.assert_equal(*results, err_msg=repr(data))
             agreed += 1
     assert agreed > TRIALS / 4
 

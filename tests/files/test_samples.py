@@ -4,11 +4,11 @@ import laspy
 import numpy as np
 import pye57
 import pytest
+from files.making import classify
 from pypcd4 import PointCloud
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read
-from files.making import classify
 
 REFUSED = {
     "sized_dims.ply": "no z coordinate",

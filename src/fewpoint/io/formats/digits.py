@@ -1,84 +1,36 @@
-"""A threaded parser for large tables that hold nothing but plain numbers.
+"""The kernels of the parser for plain tables. Every value is the float nearest to what was written."""
 
-Every value is the float nearest to what was written. At anything else the parser gives up, and leaves
-the file to Arrow, which takes two to three times as long.
-"""
-
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import cache
 
 import numba
 import numpy as np
 
-from fewpoint.io.source import compact
-
-_TAB, _NEWLINE, _RETURN, _SPACE, _PLUS, _MINUS, _ZERO, _A, _E, _N = b"\t\n\r +-0aen"
+_TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _A, _E, _N = b'\t\n\r "+-0aen'
 _LOWER_CASE = 0x20
 _MOST_DIGITS = 19  # fit in 64 bits
 _MOST_EXPONENT = 200
-_BLOCK = 1 << 22
-_CACHE_LINE = 128  # keeps the flags of two threads apart
 
 # Not the geometry kernels' options: fast maths would reorder the error terms away.
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
-def parse_plain(
-    data: bytes | memoryview, width: int, delimiter: str, decimal: str, axes: Sequence[int]
-) -> list[np.ndarray] | None:
-    """One array per column, or None if the table is not plain. Three `axes` share one (N, 3) array."""
-    text = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
-    blocks, start = [], 0
-    while start < len(text):
-        stop = _line_end(text, start + _BLOCK)
-        blocks.append(text[start:stop])
-        start = stop
-    if text[-1] != _NEWLINE:  # the kernel relies on a last newline to stop at
-        blocks[-1] = np.frombuffer(blocks[-1].tobytes() + b"\n", np.uint8)
-    order = [*axes, *(column for column in range(width) if column not in axes)]
-    slots = np.argsort(order)
-
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
-        starts = np.cumsum([0, *pool.map(_count_lines, blocks)])
-        if starts[-1] * width > 2 * len(text):  # mostly empty lines
-            return None
-        xyz, rest = np.empty((starts[-1], 3)), np.empty((width - 3, starts[-1]))
-        is_float = np.zeros((len(blocks), width + _CACHE_LINE), bool)
-        marks, powers = (ord(delimiter), ord(decimal)), _powers_of_ten()
-
-        def parse(i: int) -> int:
-            return _parse_block(blocks[i], *marks, powers, slots, starts[i], xyz, rest, is_float[i])
-
-        stops = np.array(list(pool.map(parse, range(len(blocks)))))
-    if (stops < 0).any():
-        return None
-    if (stops[:-1] < starts[1:-1]).any():  # empty lines have left gaps
-        filled = np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=False)])
-        xyz, rest = xyz[filled], rest[:, filled]
-    else:
-        xyz, rest = xyz[: stops[-1]], rest[:, : stops[-1]]
-    columns = [[*xyz.T, *rest][slot] for slot in slots]
-    return [values if is_float[:, i].any() else compact(values) for i, values in enumerate(columns)]
-
-
 @cache
-def _powers_of_ten() -> np.ndarray:
+def powers_of_ten() -> np.ndarray:
     """(401, 2): 10**-200 to 10**200, each as a float and what that float is short by."""
     exact = [Fraction(10) ** power for power in range(-_MOST_EXPONENT, _MOST_EXPONENT + 1)]
     return np.array([(float(power), float(power - Fraction(float(power)))) for power in exact])
 
 
 @_compiled
-def _line_end(text: np.ndarray, at: int) -> int:
+def line_end(text: np.ndarray, at: int) -> int:
     while at < len(text) and text[at] != _NEWLINE:
         at += 1
     return min(at + 1, len(text))
 
 
 @_compiled
-def _count_lines(text: np.ndarray) -> int:
+def count_lines(text: np.ndarray) -> int:
     count = np.uint32(0)
     for at in range(len(text)):
         count = np.uint32(count + np.uint32(text[at] == _NEWLINE))
@@ -108,7 +60,7 @@ def _scaled(digits: np.uint64, power: float, power_rest: float) -> float:
 
 
 @_compiled
-def _parse_block(
+def parse_block(
     text: np.ndarray,
     delimiter: int,
     decimal: int,
@@ -117,10 +69,16 @@ def _parse_block(
     row: int,
     xyz: np.ndarray,
     rest: np.ndarray,
+    spans: np.ndarray,
     is_float: np.ndarray,
 ) -> int:
-    """Fill in the rows from `row` on. Returns the row after the last, or -1 to give up."""
+    """Fill in the rows from `row` on. Returns the row after the last, or -1 to give up.
+
+    `slots` gives each column's place among those of (N, 3) `xyz`, (R, N) `rest` and (W, lines, 2) `spans`.
+    A span is where a word starts and stops in `text`.
+    """
     one, ten = np.uint64(1), np.uint64(10)
+    first_row, first_word = row, np.uint64(3 + len(rest))
     at = np.uint64(0)  # unsigned, or each look-up would check for an index from the end
     padding = _SPACE if delimiter == _TAB else _TAB
     while at < len(text):
@@ -131,6 +89,34 @@ def _parse_block(
             continue
         filled = False
         for column in range(len(slots)):
+            if column:
+                end = at
+                while text[at] == _SPACE or text[at] == padding:
+                    at += one
+                if text[at] == delimiter:
+                    at += one
+                    while text[at] == _SPACE or text[at] == padding:
+                        at += one
+                elif delimiter != _SPACE or at == end:
+                    return -1
+
+            slot = np.uint64(slots[column])
+            if slot >= first_word:
+                quoted = text[at] == _QUOTE
+                if quoted and at and text[at - one] != delimiter and text[at - one] != _NEWLINE:
+                    return -1
+                at += np.uint64(quoted)
+                first, closing = at, _QUOTE if quoted else delimiter
+                while text[at] != closing and text[at] > _RETURN:  # a tab or a line's end stops it too
+                    at += one
+                if text[at] != _QUOTE if quoted else at == first and delimiter == _SPACE:
+                    return -1
+                spans[slot - first_word, row - first_row, 0] = first
+                spans[slot - first_word, row - first_row, 1] = at
+                filled |= bool(at > first)
+                at += np.uint64(quoted)
+                continue
+
             negative = text[at] == _MINUS
             signed = negative or text[at] == _PLUS
             at += np.uint64(signed)
@@ -187,25 +173,15 @@ def _parse_block(
                     return -1
             filled |= bool(count > 0)
             is_float[column] |= not whole
-            slot = np.uint64(slots[column])
             if slot < 3:
                 xyz[np.uint64(row), slot] = -value if negative else value
             else:
                 rest[slot - np.uint64(3), np.uint64(row)] = -value if negative else value
-
-            end = at
-            while text[at] == _SPACE or text[at] == padding:
-                at += one
-            if column == len(slots) - 1:
-                at += np.uint64(text[at] == _RETURN)
-                if text[at] != _NEWLINE:
-                    return -1
-            elif text[at] == delimiter:
-                at += one
-                while text[at] == _SPACE or text[at] == padding:
-                    at += one
-            elif delimiter != _SPACE or at == end:
-                return -1
+        while text[at] == _SPACE or text[at] == padding:
+            at += one
+        at += np.uint64(text[at] == _RETURN)
+        if text[at] != _NEWLINE:
+            return -1
         at += one
         row += filled
     return row

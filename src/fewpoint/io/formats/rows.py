@@ -52,11 +52,11 @@ class Rows:
             numeric: Other columns that must hold numbers.
             text: The columns that are known not to.
         """
-        if len(self.data) > _WORTH_COMPILING and len(axes) == 3 and not text:
-            from fewpoint.io.formats.digits import parse_plain
+        if len(self.data) > _WORTH_COMPILING and len(axes) == 3:
+            from fewpoint.io.formats.plain import parse_plain
 
-            if columns := parse_plain(self.data, self.width, self.delimiter, self.decimal or ".", axes):
-                return columns
+            if columns := parse_plain(self.data, self.width, self.delimiter, self.decimal or ".", axes, text):
+                return [_decoded(column) if i in text else column for i, column in enumerate(columns)]
         # Most files parse as they are. Each round of tidying costs time, so it waits until it is needed.
         for data in self._tidier():
             table = None
@@ -141,9 +141,13 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
 
 
 def _strings(column: pa.ChunkedArray) -> np.ndarray:
-    """Each cell costs as much memory as the longest would in NumPy's own strings, so these are objects."""
     raw = column if column.type == pa.binary() else column.cast(pa.string()).cast(pa.binary())
-    coded = raw.fill_null(b"").dictionary_encode().combine_chunks()
+    return _decoded(raw.fill_null(b"").dictionary_encode())
+
+
+def _decoded(dictionaries: pa.ChunkedArray) -> np.ndarray:
+    """Each cell costs as much memory as the longest would in NumPy's own strings, so these are objects."""
+    coded = dictionaries.combine_chunks()
     texts = [from_text(cell.decode(errors="replace").strip()) for cell in coded.dictionary.to_pylist()]
     return np.array(texts, object)[coded.indices.to_numpy()]
 
