@@ -142,14 +142,18 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
 
 def _strings(column: pa.ChunkedArray) -> np.ndarray:
     raw = column if column.type == pa.binary() else column.cast(pa.string()).cast(pa.binary())
-    return _decoded(raw.fill_null(b"").dictionary_encode())
+    return _decoded(pa.chunked_array([raw.fill_null(b"").dictionary_encode().combine_chunks()]))
 
 
 def _decoded(dictionaries: pa.ChunkedArray) -> np.ndarray:
     """Each cell costs as much memory as the longest would in NumPy's own strings, so these are objects."""
-    coded = dictionaries.combine_chunks()
-    texts = [from_text(cell.decode(errors="replace").strip()) for cell in coded.dictionary.to_pylist()]
-    return np.array(texts, object)[coded.indices.to_numpy()]
+    texts: list[str] = []
+    places = []
+    for coded in dictionaries.chunks:
+        places.append(coded.indices.to_numpy() + np.int64(len(texts)))
+        cells = coded.dictionary.to_numpy(zero_copy_only=False)
+        texts += [from_text(cell.decode(errors="replace").strip()) for cell in cells]
+    return np.array(texts, object)[np.concatenate(places)]
 
 
 def _squeezed(data: bytes) -> bytes:
