@@ -20,7 +20,7 @@ SPLITS = np.array([False, True])
 
 
 def paving(border):
-    """6 × 6 touching tiles of 12 × 12 nodes beside a strip of ground, with this affinity across their joints."""
+    """6 × 6 tiles of 12 × 12 nodes beside a strip of ground, with this affinity across their joints."""
     x, y = np.mgrid[-12:72, :72].reshape(2, -1)
     truth = np.where(x < 0, 0, x // 12 * 6 + y // 12 + 1)
     hierarchy = build_hierarchy(
@@ -82,7 +82,7 @@ def test_noisy_affinities_still_give_the_objects_and_no_fragments():
 @pytest.mark.parametrize(("gap", "joined"), [(3, True), (9, False)])
 def test_a_crumb_with_no_pairs_joins_an_object_nearby_or_is_none(gap, joined):
     truth, reading = paving(0.2)
-    crumb = np.flatnonzero(truth == 36)[-12:]
+    crumb = np.flatnonzero(truth == 36)[-9:-3]
     reading.position[crumb, 0] += gap - 1
     kept = np.equal(*np.isin(reading.pairs, crumb).T)
     reading = replace(reading, pairs=reading.pairs[kept], affinity=reading.affinity[kept])

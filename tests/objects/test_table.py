@@ -49,7 +49,8 @@ def test_the_table_measures_objects_on_a_slope_from_shuffled_chunks(ground, tmp_
     header, roof, shed = csv.reader((tmp_path / "objects.csv").read_text("utf-8-sig").splitlines())
     assert dict(zip(header, roof, strict=True)) == {
         "instance": "1", "class": "6", "name": "building", "points": "200", "x": "500024.5", "y": "5400009.5",
-        "z": "107.0", "size_x": "9.0", "size_y": "19.0", "size_z": "0.0", "height": "7.0", "confidence": "0.25",
+        "z": "107.0", "size_x": "9.0", "size_y": "19.0", "size_z": "0.0", "height": "7.0",
+        "confidence": "0.25",
     }  # fmt: skip
     assert float(shed[header.index("height")]) == 3
     assert shed[2].endswith("=shed") and not shed[2].startswith("=")

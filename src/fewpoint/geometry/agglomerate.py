@@ -27,7 +27,8 @@ class Agglomeration:
 
     def __init__(self, count: int, edges: np.ndarray, affinity: np.ndarray) -> None:
         self.cluster = np.arange(count)
-        self._edges, self._sums, self._shared = edges, affinity, np.ones(len(edges))
+        self._edges, self._sums = edges, affinity
+        self._shared: np.ndarray = np.ones(len(edges))
         self._contract(self.cluster)
 
     def merge_above(self, threshold: float, *, contact: float = 0.0) -> None:

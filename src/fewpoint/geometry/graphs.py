@@ -15,7 +15,7 @@ def components(count: int, edges: np.ndarray) -> np.ndarray:
 
 
 def edges_of(neighbours: np.ndarray) -> np.ndarray:
-    """The distinct edges, lower node first, of an (N, K) table in which a node may stand for a missing one."""
+    """The distinct edges, lower node first, of an (N, K) table. A node among its own is left out."""
     count = max(len(neighbours), 1)
     rows = np.arange(len(neighbours))[:, None]
     keys = np.sort((np.minimum(rows, neighbours) * count + np.maximum(rows, neighbours))[rows != neighbours])
@@ -44,7 +44,7 @@ def means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 def nearest_source(
     count: int, edges: np.ndarray, lengths: np.ndarray, sources: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's nearest of the `sources` along the graph, and its distance: -1 and infinity if it has none."""
+    """Each node's nearest of the `sources` along the graph, and its distance; else -1 and infinity."""
     source, distance = np.full(count, -1), np.full(count, np.inf)
     source[sources], distance[sources] = sources, 0
     ends = np.ascontiguousarray(edges, np.int64).ravel()

@@ -64,7 +64,7 @@ def build_hierarchy(position: np.ndarray, levels: int) -> list[Level]:
 
 
 def node_pairs(hierarchy: list[Level]) -> tuple[np.ndarray, np.ndarray]:
-    """The edges of all levels as (E, 2) nodes of the finest, each through its delegates, and their (E,) levels."""
+    """The edges of all levels, as the (E, 2) finest nodes that are their delegates, and their levels."""
     nodes = np.arange(len(hierarchy[0].position))
     pairs = [edges_of(hierarchy[0].neighbours)]
     for level in hierarchy[1:]:
@@ -92,9 +92,9 @@ def pair_geometry(
 ) -> np.ndarray:
     """(E, PAIR_WIDTH) float32 cues to whether two nodes lie on one surface. Their order does not matter.
 
-    The columns are log(1 + length); the slope's sine; the squared sine between the normals; the lesser and the
-    greater sine of the pair's angle with a node's surface; how far the centroids, and the insides of curves,
-    lean toward each other; and the change in channels.
+    The columns are log(1 + length); the slope's sine; the squared sine between the normals; the lesser and
+    the greater sine of the pair's angle with a node's surface; how far the centroids, and the insides of
+    curves, lean toward each other; and the change in channels.
     """
     cues = np.empty((len(pairs), PAIR_WIDTH), np.float32)
     arrays = (np.ascontiguousarray(values, np.float32) for values in (position, shapes, channels))

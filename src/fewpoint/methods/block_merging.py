@@ -32,7 +32,7 @@ class _Block:
 
 
 class BlockMerger:
-    """Gives the clusters of overlapping blocks ids that count over the whole scan, whatever the blocks' order.
+    """Gives the clusters of overlapping blocks ids over the whole scan, whatever the blocks' order.
 
     A cluster joins one of the same class in another block if that holds most of the points that it shares
     with the block, and one of those is in the block's core. Points wait on disk, so memory follows the number
@@ -117,7 +117,7 @@ class BlockMerger:
 
     def _links(self, blocks: list[_Block]) -> np.ndarray:
         """(L, 2) clusters that are one object."""
-        pairs, shared, in_core = np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
+        pairs = shared = in_core = np.empty(0, np.int64)
         for records in self._passes(blocks):
             records = records[np.argsort(records["key"])]
             step = 1

@@ -86,7 +86,7 @@ def _cover(lifted: Tensor) -> Tensor:
 
 
 def _shift(seeds: Tensor, lifted: Tensor) -> tuple[Tensor, Tensor]:
-    """Move each seed to the mean of its window until it rests. Returns the modes and their windows' counts."""
+    """Move each seed to the mean of its window until it rests. Returns the modes and their counts."""
     modes, density = seeds.clone(), seeds.new_zeros(len(seeds))
     moving = torch.arange(len(seeds), device=seeds.device)
     for _ in range(_MAX_SHIFTS):

@@ -25,14 +25,15 @@ from fewpoint.pipeline.scene import Answer, Scene, Tile, Trained
 log = logging.getLogger(__name__)
 
 VIEWS = (View(), View(2.2, 1.0, (3.71, 5.13, 1.77)), View(4.3, 1.0, (6.05, 2.59, 5.09)))
-_NODES_PER_RADIUS = 9
-_FINEST = 1.0  # in spacings
+_NODES_PER_RADIUS, _FEWEST_PER_RADIUS = 9, 4
 _POINTS_HELD = 8_000_000
 
 
 def sizes(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> dict[str, float]:
     radius, flatten = typical_extent(scenes, plan)
-    voxel = max(radius / _NODES_PER_RADIUS, _FINEST * plan.spacing)
+    # Voxels finer than the spacing cost time, and pay only where objects are a few points across.
+    finest = min(plan.spacing, max(radius / _FEWEST_PER_RADIUS, plan.spacing / 2))
+    voxel = max(radius / _NODES_PER_RADIUS, finest)
     return {"object_radius": radius, "node_voxel": voxel, "flatten": flatten}
 
 
@@ -64,7 +65,8 @@ def infer(network: MixingNetwork, plan: Plan, tile: Tile) -> Answer:
         target[tile.known[0]] = tile.known[1]
         clicks[tile.known[0]] = tile.known[2] * object_classes(plan)[tile.known[1]]
     probabilities = np.zeros((len(tile.asked), len(plan.classes)), np.float32)
-    stitcher, parts = Stitcher(), []
+    stitcher = Stitcher()
+    parts: list[tuple[np.ndarray, np.ndarray]] = []
     for box, points in windows(tile.xyz, Box.around(tile.xyz[tile.asked], plan.voxel), plan):
         core = box.holds(tile.xyz[points]) & asked[points]
         if not core.any():

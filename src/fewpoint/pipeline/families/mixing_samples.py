@@ -28,7 +28,7 @@ _STRETCH, _LEAN = 0.2, 0.08
 
 
 class Sample(NamedTuple):
-    """One step's input and labels: `Masks` for each node, then pairs of nodes and whether each is one object."""
+    """One step's input, the nodes' `Masks`, and pairs of nodes with whether each lies on one object."""
 
     inputs: Inputs
     target: Tensor

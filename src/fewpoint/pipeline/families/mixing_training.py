@@ -105,7 +105,7 @@ class Course:
 def _epochs_for(scenes: Sequence[Scene], plan: Plan) -> int:
     """A length that follows the labelled objects; if there are none to learn, the labels."""
     if plan.learns_objects:
-        lessons = sum(np.count_nonzero(np.unique(s.instance)) for s in scenes if s.instance is not None)
+        lessons = sum(len(np.unique(s.instance[s.instance > 0])) for s in scenes if s.instance is not None)
     else:
-        lessons = sum(np.count_nonzero(scene.target >= 0) for scene in scenes) // 20
+        lessons = sum(int((scene.target >= 0).sum()) for scene in scenes) // 20
     return int(np.clip(_EPOCHS_PER_OBJECT * lessons, _FEWEST_EPOCHS, _MOST_EPOCHS))

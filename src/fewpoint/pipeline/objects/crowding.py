@@ -19,9 +19,9 @@ _COPIES = 6
 _LARGEST = 2.0  # in typical radii
 _ROOM = 128  # the side, in node voxels, of the cube in which copies are placed
 _SLIDE = np.arange(0, 40, 0.5)  # in node voxels
-_OVERLAP = 0.02
-_TURN = 0.6
-_ATTEMPTS = 2
+_OVERLAP = 0.02  # the usual share of a copy that may lie in taken voxels
+_TURN = 0.6  # the spread of a copy's turn about z, in radians
+_ATTEMPTS = 2  # for each copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class _Object:
 
 
 class Crowding:
-    """The objects of some scenes that are small enough to copy, and the directions in which neighbours lie."""
+    """The objects that are small enough to copy, and the directions in which their neighbours lie."""
 
     def __init__(self, scenes: Sequence[Scene], masks: Sequence[Masks], plan: Plan) -> None:
         self._scenes, self._masks, self._voxel = scenes, masks, plan.sizes["node_voxel"]
@@ -86,7 +86,7 @@ class Crowding:
         return Scene(*map(np.concatenate, (positions, channels, targets))), Masks.join(all_masks)
 
     def _slide(self, xyz: np.ndarray, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
-        """The shortest move, in a direction that neighbours lie in, after which an object only just touches."""
+        """The shortest move, in a direction that neighbours lie in, that leaves an object just touching."""
         direction = rng.normal(size=3) * [1, 1, 0]
         if len(self._directions):
             direction = rng.choice(self._directions) * rng.choice([-1, 1]) + rng.normal(0, 0.2, 3)

@@ -30,7 +30,7 @@ class Extent(NamedTuple):
 
 
 def typical_extent(scenes: Sequence[Scene], plan: Plan) -> Extent:
-    """The median over all objects. With one click on each, the gaps between clicks stand in for their size."""
+    """The median over all objects. With one click on each, the gaps between clicks stand in for size."""
     spacing = plan.spacing
     samples = [sample for scene in scenes if len((sample := _sample(scene, plan))[0])]
     if not any(len(owner) > owner.max() + 1 for _, owner in samples):

@@ -19,8 +19,8 @@ _PRIOR = 5  # how many of an object's own gaps its class's usual gap is worth
 _SURE, _ALIEN = 0.4, 0.15  # chances above which a node is on its click's object, and below which it is not
 _GIVEN = 0.3  # what a class's given labels weigh together, beside its grown ones
 _OUTLYING = 2.5  # in usual gaps
-_RIVAL = 2.0
-_UNREACHED = 0.15
+_RIVAL = 2.0  # a node is contested if an outlying one is within this many times its distance from its click
+_UNREACHED = 0.15  # as a share of the nodes of object classes
 _HEAVIEST = 100.0
 
 
@@ -135,7 +135,7 @@ def settle(growths: Sequence[Growth], splits: np.ndarray) -> list[Masks]:
     sureness = np.concatenate([growth.sureness for growth in growths]).clip(0.1) ** 2
     # Weights average 1 in each class, or a class that starts out unsure would fade away.
     usual = np.bincount(targets, sureness, len(splits)) / nodes.clip(1)
-    # A few nodes that no path reaches may be hidden objects' far sides. Many are objects of their own.
+    # A few nodes that no path reaches may be the far sides of clicked objects. Many are other objects.
     unreached = np.concatenate([growth.instance == 0 for growth in growths]) & splits[targets]
     many_unreached = unreached.sum() > _UNREACHED * splits[targets].sum()
     grown = []
@@ -145,7 +145,7 @@ def settle(growths: Sequence[Growth], splits: np.ndarray) -> list[Masks]:
         chance[growth.contested] = chance[growth.contested].clip(
             max=np.interp(_OUTLYING + 0.5, distances, chances)
         )
-        # A found object with no click is judged as a whole, so that its near side does not pass for a neighbour.
+        # A found object with no click is judged as a whole, lest its near side pass for a neighbour.
         whole = np.bincount(piece, chance) / np.bincount(piece).clip(1)
         chance = np.where(piece > 0, np.minimum(chance, whole[piece] ** 3), chance)
         alien = (

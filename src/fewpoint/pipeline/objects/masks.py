@@ -16,7 +16,7 @@ class Masks:
     Attributes:
         target: (N,) class numbers, with -1 for not known.
         instance: (N,) object ids, with 0 for in none of the labelled objects and -1 for not known.
-        weight: (N,) float32 above 0, how much the labels count: about 1, and more for clicks among grown labels.
+        weight: (N,) float32 above 0, how much a label counts: about 1, and more for a click.
     """
 
     target: np.ndarray

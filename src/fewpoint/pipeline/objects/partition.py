@@ -96,7 +96,7 @@ def _bridge(
 
 
 def point_ids(reading: Reading, ids: np.ndarray) -> np.ndarray:
-    """(N,) each point's object: its node's among the (M,) `ids` or, if their classes differ, a neighbour's."""
+    """(N,) each point's object: its node's in the (M,) `ids` or, if their classes differ, a neighbour's."""
     classes = reading.probabilities.argmax(1)
     node_classes, node = classes[reading.points], reading.node_of.copy()
     odd = np.flatnonzero(node_classes[node] != classes)
