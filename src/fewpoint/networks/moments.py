@@ -22,6 +22,14 @@ class MomentBackbone(nn.Module):
         return nn.functional.linear(rows, weight, self.linear.bias - weight @ self.centre)
 
 
+class Ensemble(nn.ModuleList):
+    """Networks that were trained apart on the same rows. Its (..., classes) logits are the mean of theirs."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        first, *others = (network(rows).logits for network in self)
+        return sum(others, first) / len(self) if others else first
+
+
 class Committee(nn.Module):
     """Several small networks on the same rows, run side by side: (M, features) gives (members, M, classes)."""
 

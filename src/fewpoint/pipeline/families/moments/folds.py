@@ -16,11 +16,12 @@ from fewpoint.pipeline.families.moments.lessons import Lessons
 from fewpoint.pipeline.trainer import Schedule, fit
 
 FOLDS = 5
-WIDTH, STEPS, BATCH = 32, 120, 128
+WIDTH, BATCH = 32, 128
+STEPS = 160
 PATCH = 8
 """Labels of one class within a cube of this many voxels are held out together, or each would give the rest away."""
-SLIP = 0.03
-"""Added to a label's probability in the loss, so that the committee gives up on one that it cannot explain."""
+SLIP = 0.1
+"""A label that a member gives less than about this chance counts for less, so that slips are not learned."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,9 @@ def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
     rng = np.random.default_rng([settings.seed, 1])
     patch, fold = _folds(cells, target, rng)
     chances = lessons.chances()
-    picks = rng.choice(len(target), (STEPS, BATCH), p=chances)
-    taught = np.eye(lessons.classes, dtype=np.float32)[target[picks]].swapaxes(1, 2)[:, None]
+    steps = int(STEPS / lessons.caution)
+    picks = rng.choice(len(target), (steps, BATCH), p=chances)
+    taught = np.eye(lessons.classes, dtype=np.float32)[target[picks]].swapaxes(1, 2)
     sees = (fold[picks][:, None] != np.arange(FOLDS)[:, None]) * np.float32(FOLDS / (FOLDS - 1) / BATCH)
 
     def batches(step: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -59,12 +61,15 @@ def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
         return rows, torch.from_numpy(taught[step]), torch.from_numpy(sees[step])
 
     def loss(committee: Committee, batch: tuple[Tensor, Tensor, Tensor], epoch: int) -> Tensor:
-        log_p = ((committee(batch[0]).transpose(1, 2).softmax(1) * batch[1]).sum(1) + SLIP).log()
+        _, classes, seen = batch
+        log_p = (committee(batch[0]).transpose(1, 2).log_softmax(1) * classes).sum(1)
+        belief = torch.sigmoid(log_p.detach() - np.log(SLIP)) * seen + 1e-12
+        belief *= (seen @ classes.T) / (belief @ classes.T + 1e-12) @ classes  # but no class as a whole does
         weight = committee.backbone.linear.weight.view(FOLDS, WIDTH, -1)
-        return lessons.sparsity(weight) - (log_p * batch[2]).sum()
+        return lessons.sparsity(weight) - (log_p * belief).sum()
 
     committee = lessons.new(lambda: Committee(lessons.features, lessons.classes, FOLDS, WIDTH))
-    schedule = Schedule(epochs=1, steps_per_epoch=STEPS, lr=0.015, weight_decay=0.05, warmup=0.07)
+    schedule = Schedule(epochs=1, steps_per_epoch=steps, lr=0.015, weight_decay=0.05, warmup=0.07)
     fit(
         committee,
         batches,

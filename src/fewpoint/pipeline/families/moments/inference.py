@@ -21,7 +21,7 @@ def halo(plan: Plan) -> float:
 def probabilities(network: nn.Module, rows: np.ndarray) -> np.ndarray:
     """(M, classes) float32 for (M, F) rows."""
     with torch.inference_mode():
-        logits = network(torch.from_numpy(rows).to(next(network.parameters()).device, torch.float32)).logits
+        logits = network(torch.from_numpy(rows).to(next(network.parameters()).device, torch.float32))
         return logits.T.softmax(0).T.cpu().numpy()  # along a short last axis, softmax does not vectorise
 
 

@@ -9,7 +9,7 @@ from fewpoint.geometry.features import feature_count
 from fewpoint.methods.mde_at import mde_at_loss
 from fewpoint.methods.priors import estimate_shares, label_trust, reweigh
 from fewpoint.networks.heads import Network
-from fewpoint.networks.moments import MomentBackbone
+from fewpoint.networks.moments import Ensemble, MomentBackbone
 from fewpoint.pipeline.families.moments.folds import HeldOut, hold_out
 from fewpoint.pipeline.families.moments.inference import probabilities
 from fewpoint.pipeline.families.moments.lessons import BALANCE, Lessons
@@ -29,9 +29,11 @@ FIRST_PRIOR, LAST_PRIOR = 0.75, 0.8
 """How far the first guess, and the finished network, are moved toward the scan's own class shares."""
 
 
-def build(plan: Plan) -> Network:
-    backbone = MomentBackbone(feature_count(len(plan.channels), plan.levels), WIDTH)
-    return Network(backbone, len(plan.classes), hidden=WIDTH)
+def build(plan: Plan) -> Ensemble:
+    features, count = feature_count(len(plan.channels), plan.levels), int(plan.sizes.get("networks", 1))
+    return Ensemble(
+        Network(MomentBackbone(features, WIDTH), len(plan.classes), hidden=WIDTH) for _ in range(count)
+    )
 
 
 def held_out(rows: Rows, plan: Plan, settings: Settings) -> np.ndarray:
@@ -52,17 +54,26 @@ def learn(rows: Rows, plan: Plan, settings: Settings) -> Trained:
             np.eye(lessons.classes, dtype=np.float32)[lessons.target[first]],
             trust[first],
         )
-        network = _study(lessons.new(lambda: build(plan)), lessons, tested, trust, teacher)
-        _correct_priors(network, lessons)
-    network.backbone.centre.copy_(torch.from_numpy(lessons.centre))
-    network.backbone.gain.copy_(torch.from_numpy(lessons.gain))
-    return Trained(network, tested.estimate)
+        ensemble = lessons.new(lambda: build(plan))
+        for number, network in enumerate(ensemble):
+            assert isinstance(network, Network)
+            _study(
+                network, lessons, tested, trust, teacher, np.random.default_rng([settings.seed, 2, number])
+            )
+            _correct_priors(network, lessons)
+            network.backbone.load_state_dict(lessons.normalisation, strict=False)
+    return Trained(ensemble.eval(), tested.estimate)
 
 
 def _study(
-    network: Network, lessons: Lessons, tested: HeldOut, trust: np.ndarray, teacher: Teacher
-) -> Network:
-    settings, rng = lessons.settings, np.random.default_rng([lessons.settings.seed, 2])
+    network: Network,
+    lessons: Lessons,
+    tested: HeldOut,
+    trust: np.ndarray,
+    teacher: Teacher,
+    rng: np.random.Generator,
+) -> None:
+    settings = lessons.settings
     epochs, steps = settings.epochs or EPOCHS, int(STEPS / lessons.caution**2)
     views, count, _ = lessons.unlabelled.shape
     unlabelled, chances = lessons.unlabelled.reshape(views * count, -1), lessons.chances(trust)
@@ -76,7 +87,9 @@ def _study(
         if within:
             return
         if lesson:
-            guess = MEMORY * guess + (1 - MEMORY) * probabilities(network, lessons.unlabelled[lesson % views])
+            guess = MEMORY * guess + (1 - MEMORY) * probabilities(
+                Ensemble([network]), lessons.unlabelled[lesson % views]
+            )
         taught = teacher.teach(guess)
         often = taught @ (taught.sum(0, dtype=np.float64) + 1) ** (BALANCE - 1)
         picks = rng.choice(len(chances), (EPOCHS_PER_LESSON * steps, LABELLED), p=chances)
@@ -100,9 +113,7 @@ def _study(
         return value - agreement + lessons.sparsity(network.backbone.linear.weight)
 
     schedule = Schedule(epochs=epochs, steps_per_epoch=steps, lr=0.01, weight_decay=0.05, warmup=0.03)
-    return fit(
-        network, batches, loss, schedule, device=settings.device, seed=settings.seed, on_epoch=next_lesson
-    )
+    fit(network, batches, loss, schedule, device=settings.device, seed=settings.seed, on_epoch=next_lesson)
 
 
 def _correct_priors(network: Network, lessons: Lessons) -> None:
@@ -110,6 +121,6 @@ def _correct_priors(network: Network, lessons: Lessons) -> None:
 
     Clicks in proportion are left alone: what favour the batches then do suits IoU.
     """
-    shares = probabilities(network, lessons.unlabelled[0]).mean(0) + 1e-6
+    shares = probabilities(Ensemble([network]), lessons.unlabelled[0]).mean(0) + 1e-6
     bias = network.classify.bias.detach()
     bias += torch.from_numpy(LAST_PRIOR * lessons.evenness(shares) * np.log(shares)).to(bias)

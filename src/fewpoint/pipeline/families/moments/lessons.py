@@ -56,6 +56,11 @@ class Lessons:
         noise = np.random.default_rng(settings.seed).standard_normal((_NOISE_ROWS, self.features), np.float32)
         self._noise = noise * np.float32(NOISE * self.caution)
 
+    @property
+    def normalisation(self) -> dict[str, Tensor]:
+        """The state that lets a backbone trained on these rows read raw ones."""
+        return {"centre": torch.from_numpy(self.centre), "gain": torch.from_numpy(self.gain)}
+
     def new(self, make: Callable[[], N]) -> N:
         """A network whose first weights follow from the seed."""
         with torch.random.fork_rng([]):

@@ -1,7 +1,7 @@
 """Feature rows at the labels, in several views: all that the default network trains on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +18,8 @@ from fewpoint.pipeline.scene import Scene
 VIEWS = 8
 MOST_VIEWED = 32_000_000  # points in all views together; beyond this there are fewer views, down to two
 UNLABELLED = 12_000
+THINNING = 0.8
+"""With several scenes, a view loses up to this share of its points, so that the model suits other densities."""
 MOST_LABELS = 24_000  # rows in each view
 
 
@@ -50,8 +52,9 @@ def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows
         labels, weights = _draw_labels(scene, plan, settings, views, MOST_LABELS // len(scenes) + 1, rng)
         core = np.arange(len(scene.xyz)) if scene.core is None else np.flatnonzero(scene.core)
         sample = core[rng.integers(len(core), size=UNLABELLED // len(scenes) + 1)]
-        jobs = [(np.r_[picks, sample], View.random(rng)) for picks in labels]
-        rows, count = np.stack(thread_map(partial(_describe, scene, plan), jobs)), labels.shape[1]
+        thinning = THINNING if len(scenes) > 1 else 0.0
+        jobs = [(np.r_[picks, sample], child) for picks, child in zip(labels, rng.spawn(views), strict=True)]
+        rows, count = np.stack(thread_map(partial(_view, scene, plan, thinning), jobs)), labels.shape[1]
         xyz, others = scene.xyz[labels], scene.xyz[sample]
         low, high = np.quantile(others, [0.01, 0.99], axis=0)
         shift = [right, 0, 0] - low  # scenes are laid in a row, so that none is another's neighbour
@@ -73,8 +76,16 @@ def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows
     return Rows(labelled, target, xyz, unlabelled, others[0], weight)
 
 
-def _describe(scene: Scene, plan: Plan, job: tuple[np.ndarray, View]) -> np.ndarray:
-    return describe(scene.xyz, scene.channels, job[0], plan.voxel, plan.levels, job[1])
+def _view(
+    scene: Scene, plan: Plan, thinning: float, job: tuple[np.ndarray, np.random.Generator]
+) -> np.ndarray:
+    (asked, rng), xyz, channels = job, scene.xyz, scene.channels
+    if thinning:
+        kept = rng.random(len(xyz)) >= rng.uniform(0, thinning)
+        kept[asked] = True
+        xyz, channels, asked = xyz[kept], channels[kept], np.cumsum(kept)[asked] - 1
+    view = replace(View.random(rng), scale=1.0)  # a new scale would blur the classes that are bands of height
+    return describe(xyz, channels, asked, plan.voxel, plan.levels, view)
 
 
 def _draw_labels(
