@@ -92,9 +92,7 @@ def main():
                 seconds(function)
         for points in options.points:
             count, floor = prepare(points), seconds(lambda: laspy.read("scan.laz").write("out/copy.laz"))
-            print(
-                f"\n{count:,} points on {os.cpu_count()} cores; laspy reads and rewrites them in {floor:.2f} s"
-            )
+            print(f"\n{count:,} points on {os.cpu_count()} cores; laspy copies them in {floor:.2f} s")
             for name, (line, function) in chosen.items():
                 times = [seconds(lambda line=line: command(line)), *([seconds(function)] if function else [])]
                 cells = (

@@ -15,7 +15,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def suburb():
-    """A simulated scan that is several top-level cells wide, its clicks, and a model that splits buildings."""
+    """A simulated scan several top-level cells wide, its clicks, and a model that splits buildings."""
     import fewpoint
     from fewpoint.pipeline.simulate import BUILDING, simulate_clicks, simulate_scan
 

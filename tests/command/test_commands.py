@@ -33,7 +33,8 @@ def start(*arguments):
 
 def test_segment_shows_its_plan_and_classes_and_writes_all_that_was_asked(capsys):
     run(
-        "segment scan.laz --labels clicks.csv -o out.laz --report r.html --save-model m --objects building --object-table t.csv"
+        "segment scan.laz --labels clicks.csv -o out.laz --report r.html --save-model m "
+        "--objects building --object-table t.csv"
     )
     shown, result = capsys.readouterr(), laspy.read("out.laz")
     assert not shown.out

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ import torch
 
 import fewpoint
 from fewpoint import FewpointError
+
+STORED = Path(__file__).parent / "models"
 
 
 @pytest.fixture
@@ -50,3 +53,12 @@ def test_what_is_not_a_whole_model_is_refused(saved, damage):
     damage(saved)
     with pytest.raises(FewpointError, match="any name is not a fewpoint model"):
         fewpoint.load(saved)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.model")), ids=lambda path: path.stem)
+def test_a_stored_model_of_each_format_still_gives_its_answers(path):
+    """Never regenerate these files to make this pass: users hold models like them."""
+    expected = fewpoint.read(path.with_suffix(".laz"))
+    prediction = fewpoint.load(path).predict(expected)
+    assert np.mean(prediction.classes == expected.fields["classification"]) > 0.99
+    assert np.median(np.abs(prediction.confidence - expected.fields["confidence"])) < 1e-3

@@ -18,7 +18,7 @@ def require(holds: bool, name: str, value: object, allowed: str) -> None:
 
 
 def listed(value: Any) -> tuple | None:
-    """A setting that holds several items, from a collection, a lone number, or text such as "2, 7" or "none"."""
+    """A setting's items, from a collection, a lone number, or text such as "2, 7" or "none"."""
     if isinstance(value, str):
         return (
             () if value.strip().lower() == "none" else tuple(filter(None, map(str.strip, value.split(","))))
@@ -104,6 +104,6 @@ class Settings:
         """Settings from keyword arguments, of which a misspelt one is an error."""
         if unknown := options.keys() - cls.__dataclass_fields__:
             raise FewpointError(
-                f"There is no setting '{min(unknown)}'. The settings are: {', '.join(cls.__dataclass_fields__)}."
+                f"There is no setting '{min(unknown)}'. Choose from: {', '.join(cls.__dataclass_fields__)}."
             )
         return cls(**options)

@@ -152,10 +152,10 @@ def _transform(xyz: np.ndarray, matrix: np.ndarray, shift: np.ndarray, out: np.n
 @kernel
 def _pack(position: np.ndarray, keys: np.ndarray) -> None:
     for i in range(len(position)):
-        key = 0
+        key = np.int64(0)
         for k in range(3):
             key = key << BITS | (np.int64(np.floor(position[i, k])) + Y_STEP // 2) & _AXIS
-        keys[i] = min(key, _LAST_KEY - 2 * X_STEP)  # a neighbour's key must not overflow
+        keys[i] = np.minimum(key, _LAST_KEY - 2 * X_STEP)  # a neighbour's key must not overflow
 
 
 @kernel

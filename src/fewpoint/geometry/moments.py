@@ -33,7 +33,7 @@ _WIDTH = CENTROID + len(SHAPE)
 def neighbourhoods(
     position: np.ndarray, channels: np.ndarray, levels: list[Cells], ladder: Ladder
 ) -> np.ndarray:
-    """Describe the neighbourhood of each of the ladder's cells, as a float32 table laid out as `SHAPE` says."""
+    """Describe the neighbourhoods of the ladder's cells, in a float32 table laid out as `SHAPE` says."""
     width = _WIDTH + 2 * channels.shape[1]
     table = np.empty((len(ladder), width), np.float32)
     moments = np.zeros((len(levels[0]), _CHANNELS + 2 * channels.shape[1]))

@@ -14,7 +14,8 @@ COMPANY = {2: 4, 3: 12}
 
 def in_company(levels: list[Cells]) -> np.ndarray:
     """(V,) bool: for each finest voxel, whether its points are no strays."""
-    counts, enough = [np.bincount(levels[0].of).astype(np.float64)], []
+    counts: list[np.ndarray] = [np.bincount(levels[0].of).astype(np.float64)]
+    enough = []
     for cells in levels[1 : max(COMPANY) + 1]:
         counts.append(np.bincount(cells.of, counts[-1]))
     for level, count in enumerate(counts):

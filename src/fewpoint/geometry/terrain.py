@@ -2,8 +2,8 @@
 
 The terrain is a plane per column, found from coarse to fine. Each column starts from its parent's plane and
 moves it toward the lowest points of the nine columns around, trusting a point less the higher it stands.
-Under a roof or a crown it trusts none and keeps its parent's plane. A column reads only its neighbours and its
-ancestors', so the reach is that of the coarsest level.
+Under a roof or a crown it trusts none and keeps its parent's plane. A column reads only its neighbours and
+its ancestors', so the reach is that of the coarsest level.
 """
 
 import numpy as np

@@ -21,7 +21,7 @@ def estimate_shares(probabilities: np.ndarray, trained_on: np.ndarray, rounds: i
 
 
 def proportionality(clicks: np.ndarray, shares: np.ndarray) -> float:
-    """How the clicks were drawn: 1 if in proportion to the classes' (C,) shares, and 0 if evenly over classes.
+    """How the clicks were drawn: 1 if in proportion to the classes' (C,) shares, and 0 if evenly.
 
     It is the slope of log clicks against log share.
     """

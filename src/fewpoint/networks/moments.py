@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 class MomentBackbone(nn.Module):
-    """Maps (..., features) rows to (..., width). It holds the rows' normalisation, so the model file does too."""
+    """Maps (..., features) rows to (..., width). The rows' normalisation is part of its state."""
 
     centre: Tensor
     gain: Tensor
@@ -31,7 +31,7 @@ class Ensemble(nn.ModuleList):
 
 
 class Committee(nn.Module):
-    """Several small networks on the same rows, run side by side: (M, features) gives (members, M, classes)."""
+    """Small networks on the same rows, run side by side: (M, features) gives (members, M, classes)."""
 
     def __init__(self, features: int, classes: int, members: int, width: int) -> None:
         super().__init__()

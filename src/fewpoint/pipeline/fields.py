@@ -72,7 +72,7 @@ def choose_channels(names: Sequence[str], summaries: Sequence[FieldSummary]) -> 
             if not all(blank):
                 log.info("'%s' is not used, since some scans leave it empty.", name)
         elif min(s.low[name] for s in summaries) < max(s.high[name] for s in summaries):
-            count, total, squares = sum(summary.sums(name) for summary in summaries)
+            count, total, squares = np.sum([summary.sums(name) for summary in summaries], axis=0)
             centre = total / count
             spread = np.sqrt(max(squares / count - centre**2, (1e-7 * centre) ** 2))
             channels.append(Channel(name=name, centre=float(centre), spread=float(spread)))

@@ -17,7 +17,7 @@ from fewpoint.pipeline.families import family_of
 from fewpoint.pipeline.plan import Channel, Plan
 
 FORMAT = 1
-"""Raise this whenever a feature, a layer or a field of the plan changes its meaning, and migrate in `read`."""
+"""Raise this when a feature, a layer or a field of the plan changes its meaning, and migrate in `read`."""
 
 
 def encode(plan: Plan, network: nn.Module, clicks: dict[int, int], estimate: Estimate | None) -> bytes:
@@ -77,7 +77,7 @@ def read(path: str | os.PathLike) -> tuple[Plan, nn.Module, dict[int, int], Esti
 
 
 def _plan(stored: dict[str, Any]) -> Plan:
-    converted = {
+    converted: dict[str, Any] = {
         "classes": _by_code(stored["classes"]),
         "channels": tuple(Channel(**channel) for channel in stored["channels"]),
         "object_classes": tuple(stored["object_classes"]),

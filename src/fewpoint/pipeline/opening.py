@@ -47,8 +47,9 @@ def open_world(
     world, spacing = World(store, plan), spacing_of(store, seeds=32)
     if spacing and not 1 / _SPACING_RATIO < spacing * world.scale / plan.spacing < _SPACING_RATIO:
         log.warning(
-            f"The points of {store.name} are {spacing * world.scale:.3g} apart, but the model was trained on a "
-            f"spacing of {plan.spacing:.3g}, so its result may be poor. Check the units, or train on a scan like it."
+            f"The points of {store.name} are {spacing * world.scale:.3g} apart, but the model was "
+            f"trained on a spacing of {plan.spacing:.3g}, so its result may be poor. Check the units, or "
+            "train on a scan like it."
         )
     return world
 

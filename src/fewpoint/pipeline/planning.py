@@ -73,7 +73,7 @@ def _compare_spacings(spacings: dict[PointStore, float]) -> None:
 
 
 def _voxel(stores: Sequence[PointStore], unit: float | None, spacing: float) -> float:
-    """Fine enough to show detail, and in a dense scan coarse enough for two top-level cells to span its height."""
+    """Fine enough for detail, yet coarse enough for two top-level cells to span a dense scan's height."""
     heights, span = [], 2.0**LEVELS
     for store in stores:
         if len(store.sample):

@@ -1,4 +1,4 @@
-"""Receipts, which tell whether a result in a folder was made from this model, these options and this input."""
+"""Receipts, which tell whether a result was made from this model, these options and this input."""
 
 import hashlib
 import json

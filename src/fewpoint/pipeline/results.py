@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Rules:
-    """What overrules the network: class codes that points keep, and the least confidence that gives a class."""
+    """What overrules the network: the codes that points keep, and the least confidence for a class."""
 
     keep: tuple[int, ...] = ()
     min_confidence: float = 0.0
@@ -161,7 +161,7 @@ def write_object_table(results: Sequence[Result], path: str | os.PathLike) -> No
 def require_objects(plan: Plan) -> None:
     if not plan.object_classes:
         raise FewpointError(
-            "There are no objects to make a table of. Train with --objects CLASS, or with object ids in the labels."
+            "There are no objects to make a table of. Train with --objects CLASS, or with object ids."
         )
 
 

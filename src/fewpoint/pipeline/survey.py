@@ -13,7 +13,7 @@ _FEWEST = 50  # sampled points that it takes to tell
 
 
 def check_survey(store: PointStore) -> None:
-    """Refuse files in different coordinate systems, one that lies within another, and two that mostly overlap."""
+    """Refuse differing coordinate systems, a file that lies within another, and two that mostly overlap."""
     if len(store.scans) < 2:
         return
     declared = {scan.crs: scan.name for scan in store.scans if scan.crs}
@@ -35,8 +35,8 @@ def check_survey(store: PointStore) -> None:
             share = _share_covered(xy, filled[j][1])
             if share > 0.9 or (share > 0.5 and _share_covered(filled[j][1], xy) > 0.5):
                 raise FewpointError(
-                    f"{share:.0%} of {name} lies on the same ground as {filled[j][0]}, so they are not tiles of "
-                    "one survey. Leave out --tiles to treat them as separate scans, or merge them."
+                    f"{share:.0%} of {name} lies on the same ground as {filled[j][0]}, so they are not "
+                    "tiles of one survey. Leave out --tiles to treat them as separate scans, or merge them."
                 )
 
 

@@ -1,4 +1,4 @@
-"""The families of backbones. Each is a module that trains and runs its networks through the same five functions."""
+"""The families of backbones. Each is a module with the same five functions."""
 
 from collections.abc import Sequence
 from importlib import import_module

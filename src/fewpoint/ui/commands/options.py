@@ -60,7 +60,7 @@ Seed = Annotated[int, _option("The same seed gives the same result.", _TRAINING)
 Backbone = Annotated[
     str | None,
     _option(
-        "moments, mixing, pointnet, pointnet++, dgcnn or pointnext. Default: mixing to learn objects, else moments.",
+        "moments, mixing, pointnet, pointnet++, dgcnn or pointnext. Default: moments; mixing for objects.",
         _TRAINING,
         metavar="NAME",
     ),
@@ -79,7 +79,8 @@ def settings_of(options: dict[str, Any]) -> Settings:
         if not all(map(str.isdecimal, blocks)):
             raise FewpointError(f"--blocks is '{options['blocks']}', but must be numbers such as 1,3,5,3,3.")
         chosen["blocks"] = tuple(map(int, blocks))
-    return Settings(**chosen | {"self_prediction": _self_prediction(options["self_prediction"] or [])})
+    chosen["self_prediction"] = _self_prediction(options["self_prediction"] or [])
+    return Settings(**chosen)
 
 
 def _self_prediction(given: list[str]) -> SelfPrediction:
@@ -92,7 +93,7 @@ def _self_prediction(given: list[str]) -> SelfPrediction:
             chosen[name] = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise FewpointError(
-                f"--self-prediction {item} is not understood. Give a variant, or one of weight=0.8, groups=8, "
-                "alpha=0.99, both_directions=true and balanced=true."
+                f"--self-prediction {item} is not understood. Give a variant, or one of weight=0.8, "
+                "groups=8, alpha=0.99, both_directions=true and balanced=true."
             ) from None
     return SelfPrediction(**chosen)

@@ -19,7 +19,7 @@ FOLDS = 5
 WIDTH, BATCH = 32, 128
 STEPS = 160
 PATCH = 8
-"""Labels of one class within a cube of this many voxels are held out together, or each would give the rest away."""
+"""A class's labels in one cube of this many voxels are held out together, as each gives the rest away."""
 SLIP = 0.1
 """A label that a member gives less than about this chance counts for less, so that slips are not learned."""
 
@@ -47,13 +47,41 @@ class HeldOut:
 
 def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
     """`cells` holds each labelled row's position, (V × M, 3), in voxels."""
-    settings, target, labels = lessons.settings, lessons.target, lessons.labels
-    rng = np.random.default_rng([settings.seed, 1])
+    target, weight, first = lessons.target, lessons.weight, slice(lessons.labels)
+    rng = np.random.default_rng([lessons.settings.seed, 1])
     patch, fold = _folds(cells, target, rng)
-    chances = lessons.chances()
-    steps = int(STEPS / lessons.caution)
-    picks = rng.choice(len(target), (steps, BATCH), p=chances)
-    taught = np.eye(lessons.classes, dtype=np.float32)[target[picks]].swapaxes(1, 2)
+    committee = _train(lessons, fold, rng)
+
+    def opinions(rows: np.ndarray) -> np.ndarray:
+        parts = (committee(part).transpose(1, 2).softmax(1) for part in torch.from_numpy(rows).split(2048))
+        return torch.cat(list(parts), 2).numpy().swapaxes(1, 2)
+
+    rows = np.arange(len(target))
+    own = opinions(lessons.labelled)[fold, rows]
+    right = np.bincount(patch, own[rows, target] * weight) / np.bincount(patch, weight)
+    one_of_each = np.unique(patch[first], return_index=True)[1]
+    patches = np.bincount(target[one_of_each], minlength=lessons.classes)
+    testable = patches[target] > 1  # a class with one click is unknown to the member that leaves it out
+    estimate = None
+    if np.count_nonzero(patches > 1) > 1:
+        accuracy = np.average(own.argmax(1) == target, weights=weight * testable)
+        estimate = Estimate(float(accuracy), int(patches[patches > 1].sum()))
+    importance = committee.backbone.linear.weight.norm(dim=0)
+    return HeldOut(
+        labelled=own[first],
+        right=np.where(testable, right[patch], 1),
+        unlabelled=np.mean([opinions(view).mean(0) for view in lessons.unlabelled[:2]], 0) + np.float32(1e-9),
+        trained_on=np.bincount(target, lessons.chances(), lessons.classes) + 1e-9,
+        importance=(importance / importance.norm()).numpy(),
+        estimate=estimate,
+    )
+
+
+def _train(lessons: Lessons, fold: np.ndarray, rng: np.random.Generator) -> Committee:
+    """A committee, on the CPU, in which each member has learned from all folds but its own."""
+    settings, steps = lessons.settings, int(STEPS / lessons.caution)
+    picks = rng.choice(len(fold), (steps, BATCH), p=lessons.chances())
+    taught = np.eye(lessons.classes, dtype=np.float32)[lessons.target[picks]].swapaxes(1, 2)
     sees = (fold[picks][:, None] != np.arange(FOLDS)[:, None]) * np.float32(FOLDS / (FOLDS - 1) / BATCH)
 
     def batches(step: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -61,51 +89,18 @@ def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
         return rows, torch.from_numpy(taught[step]), torch.from_numpy(sees[step])
 
     def loss(committee: Committee, batch: tuple[Tensor, Tensor, Tensor], epoch: int) -> Tensor:
-        _, classes, seen = batch
-        log_p = (committee(batch[0]).transpose(1, 2).log_softmax(1) * classes).sum(1)
+        rows, classes, seen = batch  # (B, F), one-hot (C, B), and each member's weights (members, B)
+        log_p = (committee(rows).transpose(1, 2).log_softmax(1) * classes).sum(1)
         belief = torch.sigmoid(log_p.detach() - np.log(SLIP)) * seen + 1e-12
-        belief *= (seen @ classes.T) / (belief @ classes.T + 1e-12) @ classes  # but no class as a whole does
+        # Each class keeps its total weight, or a small, hard one would be given up as a whole.
+        belief *= (seen @ classes.T) / (belief @ classes.T + 1e-12) @ classes
         weight = committee.backbone.linear.weight.view(FOLDS, WIDTH, -1)
         return lessons.sparsity(weight) - (log_p * belief).sum()
 
     committee = lessons.new(lambda: Committee(lessons.features, lessons.classes, FOLDS, WIDTH))
     schedule = Schedule(epochs=1, steps_per_epoch=steps, lr=0.015, weight_decay=0.05, warmup=0.07)
-    fit(
-        committee,
-        batches,
-        loss,
-        schedule,
-        device=settings.device,
-        seed=settings.seed,
-        task="Testing the labels",
-    )
-    committee.cpu().requires_grad_(False)
-
-    def opinions(rows: np.ndarray) -> np.ndarray:
-        parts = (committee(part).transpose(1, 2).softmax(1) for part in torch.from_numpy(rows).split(2048))
-        return torch.cat(list(parts), 2).numpy().swapaxes(1, 2)
-
-    own = opinions(lessons.labelled)[fold, np.arange(len(fold))]
-    right = np.bincount(patch, own[np.arange(len(own)), target] * lessons.weight) / np.bincount(
-        patch, lessons.weight
-    )
-    patches = np.bincount(
-        target[:labels][np.unique(patch[:labels], return_index=True)[1]], minlength=lessons.classes
-    )
-    testable = patches[target] > 1  # a class with one click is unknown to the member that leaves it out
-    estimate = None
-    if np.count_nonzero(patches > 1) > 1:
-        accuracy = np.average(own.argmax(1) == target, weights=lessons.weight * testable)
-        estimate = Estimate(float(accuracy), int(patches[patches > 1].sum()))
-    importance = committee.backbone.linear.weight.norm(dim=0)
-    return HeldOut(
-        labelled=own[:labels],
-        right=np.where(testable, right[patch], 1),
-        unlabelled=np.mean([opinions(view).mean(0) for view in lessons.unlabelled[:2]], 0) + np.float32(1e-9),
-        trained_on=np.bincount(target, chances, lessons.classes) + 1e-9,
-        importance=(importance / importance.norm()).numpy(),
-        estimate=estimate,
-    )
+    fit(committee, batches, loss, schedule, device=settings.device, seed=settings.seed, task="Testing labels")
+    return committee.cpu().requires_grad_(False)
 
 
 def _folds(cells: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

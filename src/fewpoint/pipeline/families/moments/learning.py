@@ -57,9 +57,8 @@ def learn(rows: Rows, plan: Plan, settings: Settings) -> Trained:
         ensemble = lessons.new(lambda: build(plan))
         for number, network in enumerate(ensemble):
             assert isinstance(network, Network)
-            _study(
-                network, lessons, tested, trust, teacher, np.random.default_rng([settings.seed, 2, number])
-            )
+            rng = np.random.default_rng([settings.seed, 2, number])
+            _study(network, lessons, tested, trust, teacher, rng)
             _correct_priors(network, lessons)
             network.backbone.load_state_dict(lessons.normalisation, strict=False)
     return Trained(ensemble.eval(), tested.estimate)
@@ -73,13 +72,15 @@ def _study(
     teacher: Teacher,
     rng: np.random.Generator,
 ) -> None:
+    """Train on the labels and on the teacher's targets, which are renewed from the network as it learns."""
     settings = lessons.settings
     epochs, steps = settings.epochs or EPOCHS, int(STEPS / lessons.caution**2)
     views, count, _ = lessons.unlabelled.shape
     unlabelled, chances = lessons.unlabelled.reshape(views * count, -1), lessons.chances(trust)
     shares = estimate_shares(tested.unlabelled, tested.trained_on)
     guess = reweigh(tested.unlabelled, (shares**FIRST_PRIOR / tested.trained_on) ** lessons.evenness(shares))
-    taught = picks = drawn = np.zeros(0)
+    taught, first_layer = guess, network.get_parameter("backbone.linear.weight")
+    picks = drawn = np.zeros((0, 0), np.int64)
 
     def next_lesson(epoch: int) -> None:
         nonlocal guess, taught, picks, drawn
@@ -87,9 +88,8 @@ def _study(
         if within:
             return
         if lesson:
-            guess = MEMORY * guess + (1 - MEMORY) * probabilities(
-                Ensemble([network]), lessons.unlabelled[lesson % views]
-            )
+            latest = probabilities(Ensemble([network]), lessons.unlabelled[lesson % views])
+            guess = MEMORY * guess + (1 - MEMORY) * latest
         taught = teacher.teach(guess)
         often = taught @ (taught.sum(0, dtype=np.float64) + 1) ** (BALANCE - 1)
         picks = rng.choice(len(chances), (EPOCHS_PER_LESSON * steps, LABELLED), p=chances)
@@ -98,10 +98,9 @@ def _study(
 
     def batches(step: int) -> tuple[Tensor, Tensor, Tensor]:
         own, others = picks[step % len(picks)], drawn[step % len(picks)]
-        rows = lessons.noisy(
-            np.concatenate([lessons.labelled.take(own, 0), unlabelled.take(others, 0)]), step
-        )
-        return rows, torch.from_numpy(lessons.target[own]), torch.from_numpy(taught[others % count].T)
+        rows = np.concatenate([lessons.labelled.take(own, 0), unlabelled.take(others, 0)])
+        targets = lessons.target[own], taught[others % count].T
+        return lessons.noisy(rows, step), torch.from_numpy(targets[0]), torch.from_numpy(targets[1])
 
     def loss(network: Network, batch: tuple[Tensor, Tensor, Tensor], epoch: int) -> Tensor:
         own, others = network(batch[0]).logits.split([LABELLED, UNLABELLED])
@@ -110,7 +109,7 @@ def _study(
         else:
             value = nn.functional.cross_entropy(own, batch[1])
         agreement = (others.T.log_softmax(0) * batch[2]).sum() * (lessons.caution**2 / UNLABELLED)
-        return value - agreement + lessons.sparsity(network.backbone.linear.weight)
+        return value - agreement + lessons.sparsity(first_layer)
 
     schedule = Schedule(epochs=epochs, steps_per_epoch=steps, lr=0.01, weight_decay=0.05, warmup=0.03)
     fit(network, batches, loss, schedule, device=settings.device, seed=settings.seed, on_epoch=next_lesson)

@@ -16,7 +16,7 @@ from fewpoint.pipeline.plan import Plan
 N = TypeVar("N", bound=nn.Module)
 
 NOISE = 0.7
-"""Added to every normalised feature, so that no class can hang on a fine difference that a few clicks share."""
+"""Added to every normalised feature, so that no class hangs on a fine difference that a few clicks share."""
 SPARSITY = 0.005
 """The cost of using a feature at all, so that the few that matter are picked from the many."""
 BALANCE = 0.5

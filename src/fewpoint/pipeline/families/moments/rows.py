@@ -19,7 +19,7 @@ VIEWS = 8
 MOST_VIEWED = 32_000_000  # points in all views together; beyond this there are fewer views, down to two
 UNLABELLED = 12_000
 THINNING = 0.8
-"""With several scenes, a view loses up to this share of its points, so that the model suits other densities."""
+"""With several scenes, a view loses up to this share of its points, to teach other densities."""
 MOST_LABELS = 24_000  # rows in each view
 
 
@@ -93,8 +93,8 @@ def _draw_labels(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(views, M) labelled points, and how many labels each stands for.
 
-    LaDS keeps one label to a voxel, so that a painted patch does not drown single clicks. Of more than `most`,
-    rare classes are the likelier to be kept.
+    LaDS keeps one label to a voxel, so that a painted patch does not drown single clicks. Of more than
+    `most`, rare classes are the likelier to be kept.
     """
     labelled = np.flatnonzero(scene.target >= 0)
     draws = [labelled] * views

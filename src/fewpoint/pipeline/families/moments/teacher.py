@@ -37,7 +37,7 @@ class Teacher:
         self._near, self._known = torch.from_numpy(near), torch.from_numpy(known)
 
     def teach(self, guess: np.ndarray) -> np.ndarray:
-        """(U, C) targets from (U, C) probabilities. Each class keeps its share, so that small ones are not eroded."""
+        """(U, C) targets from (U, C) probabilities. Classes keep their shares, or small ones would erode."""
         spread = own = torch.from_numpy(guess)
         for _ in range(ROUNDS):
             around = torch.nn.functional.embedding_bag(
