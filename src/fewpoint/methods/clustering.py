@@ -1,4 +1,6 @@
-"""Flat-kernel mean shift, seeded from a cover of the points and shifted with matrix products."""
+"""Flat-kernel mean shift by matrix products over slabs of the points, with seeds that merge as they meet."""
+
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -6,11 +8,9 @@ from torch import Tensor
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import require
 
-_SEEDS_AT_ONCE = 256
-_POINTS_AT_ONCE = 8192
-_COVER_BATCH = 32
-_COVER_RADIUS = 0.75  # in bandwidths
-_TOLERANCE = 1e-3  # in bandwidths
+_SEEDS_AT_ONCE, _POINTS_AT_ONCE = 128, 8192
+_MOST_SEEDS = 4096
+_COVER_RADIUS, _MET, _TOLERANCE = 0.75, 0.02, 1e-3  # in bandwidths
 _MAX_SHIFTS = 300
 
 
@@ -41,9 +41,9 @@ def mean_shift(embeddings: Tensor, bandwidth: float) -> Tensor:
     if largest > 100:  # distances by matrix product would be too coarse in single precision
         points = points.double()
     with torch.autocast(points.device.type, enabled=False):
+        points = points @ torch.linalg.eigh(points.T @ points)[1].flip(1)  # the widest axis first
         lifted = _lift(points)
-        shifted = [_shift(seeds, lifted) for seeds in _cover(lifted).split(_SEEDS_AT_ONCE)]
-        modes, density = (torch.cat(parts) for parts in zip(*shifted, strict=True))
+        modes, density = _shift(_seeds(lifted), lifted[points[:, 0].argsort()])
         modes = _distinct(modes[density.argsort(descending=True, stable=True)])
         return _nearest(lifted, modes)[1].unique(return_inverse=True)[1]
 
@@ -73,34 +73,51 @@ def _nearest(lifted: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
     return best, which
 
 
-def _cover(lifted: Tensor) -> Tensor:
-    """Some of the points, such that every point has one of them nearby."""
-    seeds = []
+def _seeds(lifted: Tensor) -> Tensor:
+    """Every point or, of very many, an even sample and enough others that each point has a seed nearby."""
+    kept: list[Tensor] = []
     while len(lifted):
-        stride = -(-len(lifted) // _COVER_BATCH)
-        seeds.append(lifted[::stride, :-2].clone())
-        uncovered = _nearest(lifted, seeds[-1])[0] > _COVER_RADIUS**2
+        stride = -(-len(lifted) // (_SEEDS_AT_ONCE if kept else _MOST_SEEDS))
+        kept.append(lifted[::stride, :-2].clone())
+        if stride == 1:
+            break
+        uncovered = _nearest(lifted, kept[-1])[0] > _COVER_RADIUS**2
         uncovered[::stride] = False
         lifted = lifted[uncovered]
-    return torch.cat(seeds)
+    return torch.cat(kept)
 
 
 def _shift(seeds: Tensor, lifted: Tensor) -> tuple[Tensor, Tensor]:
-    """Move each seed to the mean of its window until it rests. Returns the modes and their counts."""
-    modes, density = seeds.clone(), seeds.new_zeros(len(seeds))
-    moving = torch.arange(len(seeds), device=seeds.device)
-    for _ in range(_MAX_SHIFTS):
-        before = modes[moving]
-        sums = before.new_zeros(len(before), lifted.shape[1])
-        for part in lifted.split(_POINTS_AT_ONCE):
-            sums.addmm_(_squares(part, before).le_(1).T, part)
-        counts = sums[:, -2:-1]
-        after = torch.where(counts > 0, sums[:, :-2] / counts, before)
-        modes[moving], density[moving] = after, counts[:, 0]
-        moving = moving[(after - before).norm(dim=1) > _TOLERANCE]
-        if not len(moving):
+    """Move each seed to the mean of its window until it rests. Returns the modes and their counts.
+
+    `lifted` ascends in its first column, so neighbouring seeds need only a slab of it.
+    """
+    along, modes, density = lifted[:, 0].contiguous(), [], []
+    for step in range(_MAX_SHIFTS):
+        seeds, sums = seeds[seeds[:, 0].argsort()], []
+        for some in seeds.split(_SEEDS_AT_ONCE):
+            low, high = torch.searchsorted(
+                along, torch.stack([some[0, 0] - 1.01, some[-1, 0] + 1.01])
+            ).tolist()
+            parts = lifted[low:high].split(_POINTS_AT_ONCE)
+            sums.append(reduce(torch.add, (_squares(part, some).le_(1).T @ part for part in parts)))
+        totals = torch.cat(sums)
+        counts = totals[:, -2:-1]
+        after = torch.where(counts > 0, totals[:, :-2] / counts, seeds)
+        moving = ((after - seeds).norm(dim=1) > _TOLERANCE) & (step + 1 < _MAX_SHIFTS)
+        modes.append(after[~moving])
+        density.append(counts[~moving, 0])
+        seeds = after[moving]
+        if not len(seeds):
             break
-    return modes, density
+        seeds = _thin(seeds)
+    return torch.cat(modes), torch.cat(density)
+
+
+def _thin(seeds: Tensor) -> Tensor:
+    """Drop seeds that have all but met an earlier one, since they would go the same way."""
+    parts = seeds.split(_SEEDS_AT_ONCE)
+    return torch.cat([part[~(_squares(_lift(part), part) < _MET**2).tril_(-1).any(1)] for part in parts])
 
 
 def _distinct(modes: Tensor) -> Tensor:
