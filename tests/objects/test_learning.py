@@ -111,7 +111,7 @@ def test_the_seed_and_every_switch_decide_the_weights(brief):
 
     def weights(**settings):
         network = fewpoint.train(
-            xyz, np.where(ids == 3, -1, classes), instance_field=ids, epochs=1, **settings
+            xyz, np.where(np.arange(len(ids)) % 4, classes, -1), instance_field=ids, epochs=1, **settings
         ).network
         return torch.cat([value.flatten() for value in network.state_dict().values()])
 
