@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _VIEWS, _CANDIDATES = 3, 20_000
+_EPOCHS = 8  # fewer than an export's, so that the colours follow a click at once
 _NOVEL_EVERY = 8
 
 
@@ -64,7 +65,8 @@ class Learner:
 
         pick_device(self._settings.device)
         world = unlabelled_world(self._shown.scan, self._settings)
-        self._cached = CachedRows(world, self._shown.index, self._settings, views=_VIEWS)
+        quick = replace(self._settings, epochs=_EPOCHS)
+        self._cached = CachedRows(world, self._shown.index, quick, views=_VIEWS)
         while not self._stopped:
             with self._changed:
                 if not self._jobs:
