@@ -13,7 +13,7 @@ from fewpoint.geometry.grid import View
 from fewpoint.methods import mean_shift, propagate
 from fewpoint.methods.discriminative import BANDWIDTH
 from fewpoint.networks.gather_max import gather_max
-from fewpoint.pipeline.families.mixing_nodes import make_nodes, pick_nodes
+from fewpoint.pipeline.families.mixing.nodes import make_nodes, pick_nodes
 from fewpoint.pipeline.simulate import simulate_scan
 
 

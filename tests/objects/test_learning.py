@@ -8,7 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 import fewpoint
 from fewpoint.core.metrics import ObjectScores, Overlaps, object_scores
 from fewpoint.pipeline import world
-from fewpoint.pipeline.families import mixing, mixing_reading, mixing_samples, mixing_training
+from fewpoint.pipeline.families import mixing
+from fewpoint.pipeline.families.mixing import reading, samples, training
 from fewpoint.pipeline.objects import connected_objects
 
 GROUND, BALL = 2, 64
@@ -44,9 +45,9 @@ def scores(classes, ids, found_classes, found_ids):
 @pytest.fixture
 def brief(monkeypatch):
     """An epoch of four small steps."""
-    monkeypatch.setattr(mixing_training, "_CROPS", 2)
-    monkeypatch.setattr(mixing_training, "_POSES", 2)
-    monkeypatch.setattr(mixing_samples, "CROP_NODES", 512)
+    monkeypatch.setattr(training, "_CROPS", 2)
+    monkeypatch.setattr(training, "_POSES", 2)
+    monkeypatch.setattr(samples, "CROP_NODES", 512)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,7 @@ def taught():
     xyz, classes, ids = orchard(0)
     picks = clicks_on(ids, [i for i in range(1, 19) if i % 3])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mixing_samples, "CROP_NODES", 1024)
+        patch.setattr(samples, "CROP_NODES", 1024)
         model = fewpoint.train(xyz, fewpoint.Clicks(xyz[picks], classes[picks], ids[picks]), epochs=5)
     xyz, classes, ids = orchard(1, side=6)
     return SimpleNamespace(model=model, xyz=xyz, classes=classes, ids=ids, found=model.predict(xyz))
@@ -77,7 +78,7 @@ def test_the_saved_model_has_no_joint_head_and_answers_the_same(taught, tmp_path
     )
 
 
-@pytest.mark.parametrize(("module", "limit"), [(world, "TILE_POINTS"), (mixing_reading, "_WINDOW_NODES")])
+@pytest.mark.parametrize(("module", "limit"), [(world, "TILE_POINTS"), (reading, "_WINDOW_NODES")])
 def test_tiles_and_windows_leave_no_seams_in_a_shuffled_far_scan(taught, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 6000)
     order = np.random.default_rng(0).permutation(len(taught.xyz))

@@ -17,7 +17,7 @@ from fewpoint.pipeline.families import mixing
 from fewpoint.pipeline.families.crops.inference import answer
 from fewpoint.pipeline.families.crops.learning import learn
 from fewpoint.pipeline.families.crops.method import Augmentation, CropMethod, Input, Sampling
-from fewpoint.pipeline.families.mixing_masks import Teacher
+from fewpoint.pipeline.families.mixing.masks import Teacher
 from fewpoint.pipeline.objects.extent import typical_extent
 from fewpoint.pipeline.objects.masks import object_classes
 from fewpoint.pipeline.optimiser import Optimisation

@@ -12,8 +12,8 @@ from fewpoint.geometry.grid import View
 from fewpoint.geometry.tiles import Box
 from fewpoint.networks.mixing import MixingNetwork
 from fewpoint.pipeline.families import moments
-from fewpoint.pipeline.families.mixing_nodes import pick_nodes
-from fewpoint.pipeline.families.mixing_reading import CONTEXT, first_reading, read, windows
+from fewpoint.pipeline.families.mixing.nodes import pick_nodes
+from fewpoint.pipeline.families.mixing.reading import CONTEXT, first_reading, read, windows
 from fewpoint.pipeline.objects.growing import settle, spread
 from fewpoint.pipeline.objects.masks import Masks, object_classes
 from fewpoint.pipeline.objects.partition import partition

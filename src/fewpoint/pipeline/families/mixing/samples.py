@@ -12,7 +12,7 @@ from fewpoint.geometry.grid import View
 from fewpoint.geometry.hierarchy import node_pairs, pair_geometry
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.methods.lads import LabelAwareSampler
-from fewpoint.pipeline.families.mixing_nodes import Inputs, Nodes, make_nodes
+from fewpoint.pipeline.families.mixing.nodes import Inputs, Nodes, make_nodes
 from fewpoint.pipeline.objects.crowding import Crowding
 from fewpoint.pipeline.objects.masks import Masks
 from fewpoint.pipeline.plan import Plan

@@ -12,7 +12,7 @@ from fewpoint.geometry.hierarchy import local_shapes, node_pairs, pair_geometry,
 from fewpoint.geometry.tiles import Box, split
 from fewpoint.networks.mixing import MixingNetwork
 from fewpoint.pipeline.devices import to_device
-from fewpoint.pipeline.families.mixing_nodes import link, make_nodes, pick_nodes
+from fewpoint.pipeline.families.mixing.nodes import link, make_nodes, pick_nodes
 from fewpoint.pipeline.objects.partition import Reading
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene, Tile

@@ -12,8 +12,8 @@ from fewpoint.geometry.features import feature_count, reach
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.tiles import Box
 from fewpoint.networks.mixing import MixingNetwork
-from fewpoint.pipeline.families.mixing_reading import CONTEXT, read, windows
-from fewpoint.pipeline.families.mixing_training import Course
+from fewpoint.pipeline.families.mixing.reading import CONTEXT, read, windows
+from fewpoint.pipeline.families.mixing.training import Course
 from fewpoint.pipeline.objects import Stitcher, connected_objects, object_margin
 from fewpoint.pipeline.objects.claims import claim
 from fewpoint.pipeline.objects.extent import typical_extent

@@ -12,8 +12,8 @@ from fewpoint.geometry.grid import View
 from fewpoint.methods.mde_at import mde_at_loss
 from fewpoint.networks.mixing import MixingNetwork
 from fewpoint.networks.object_loss import ObjectLearner
-from fewpoint.pipeline.families.mixing_masks import Teacher
-from fewpoint.pipeline.families.mixing_samples import Crop, CropDrawer, Sample
+from fewpoint.pipeline.families.mixing.masks import Teacher
+from fewpoint.pipeline.families.mixing.samples import Crop, CropDrawer, Sample
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 from fewpoint.pipeline.trainer import Schedule, fit
