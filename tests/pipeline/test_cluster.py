@@ -1,5 +1,6 @@
 """A real Dask scheduler and worker processes, on loopback."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -59,8 +60,10 @@ def test_results_equal_local_ones_even_when_a_worker_is_killed(job, scheduler):
             worker.wait()
 
 
-def test_local_worker_processes_give_the_same_result(job):
+def test_local_worker_processes_give_the_same_result_and_leave_the_environment_alone(job):
+    before = dict(os.environ)
     assert job("processes", workers=2) == job("local")
+    assert dict(os.environ) == before
 
 
 def test_a_scheduler_with_no_workers_is_reported(job, scheduler, monkeypatch):

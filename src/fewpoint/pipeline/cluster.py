@@ -2,12 +2,14 @@
 
 import copy
 import logging
+import os
 import threading
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
+from unittest.mock import patch
 
 from torch import nn
 
@@ -42,6 +44,7 @@ def cluster_workers(
         raise FewpointError('Workers need Dask. Install it with: pip install "fewpoint[cluster]"') from error
 
     with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ))  # Dask sets its workers' thread limits in ours
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings(
             "ignore", "Sending large graph"
