@@ -1,5 +1,6 @@
 """Training on several GPUs or machines, started by ``torchrun``."""
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -51,5 +52,9 @@ def process_group(device: torch.device) -> Iterator[None]:
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=6))
     try:
         yield
+        dist.barrier()
     finally:
+        # A network left in a reference cycle keeps the group's threads alive, and one that is still freeing
+        # tensors when Python exits aborts the process.
+        gc.collect()
         dist.destroy_process_group()
