@@ -6,6 +6,7 @@ from scipy import ndimage
 from sklearn.metrics import adjusted_rand_score
 
 from fewpoint import FewpointError
+from fewpoint.core import spill
 from fewpoint.methods import block_merging
 from fewpoint.methods.block_merging import BlockMerger
 
@@ -31,6 +32,7 @@ def merge_image(image, order, side=16, margin=3):
 @pytest.mark.parametrize("seed", range(3))
 def test_blocks_in_any_order_give_the_objects_of_the_whole(seed, records_in_memory, monkeypatch):
     monkeypatch.setattr(block_merging, "_RECORDS_IN_MEMORY", records_in_memory)
+    monkeypatch.setattr(spill, "IN_MEMORY", records_in_memory)
     rng = np.random.default_rng(seed)
     image = ndimage.gaussian_filter(rng.normal(size=(64, 64)), 2) > 0.03
     np.testing.assert_array_equal(merge_image(image, rng.permutation(16)), ndimage.label(image)[0])
@@ -81,3 +83,10 @@ def test_a_block_cannot_be_added_twice():
     merger.add(4, one, one, one)
     with pytest.raises(FewpointError, match="twice"):
         merger.add(4, one, one, one)
+
+
+def test_no_room_for_working_files_is_explained(tmp_path, monkeypatch):
+    monkeypatch.setattr(spill, "IN_MEMORY", 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    with pytest.raises(FewpointError, match="TMPDIR"):
+        merged(([0, 1], [1, 1], [0, 0]))

@@ -12,9 +12,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import fewpoint
 from fewpoint import Cloud, FewpointError
+from fewpoint.core import spill
 from fewpoint.core.progress import listening
 from fewpoint.io import scan as scans
-from fewpoint.pipeline import spill, world
+from fewpoint.pipeline import world
 
 
 @pytest.fixture

@@ -5,14 +5,13 @@ unites two objects that a later block shows to be one. Here every pair of blocks
 the objects are the connected sets of clusters.
 """
 
-import tempfile
-import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
+from fewpoint.core.spill import Shelf, Spill
 from fewpoint.geometry.graphs import commonest, components
 
 _RECORD = np.dtype([("key", np.int64), ("cluster", np.int64), ("core", np.bool_)])
@@ -22,9 +21,10 @@ _RECORDS_IN_MEMORY = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class _Block:
-    """A block's clusters are numbered from `first`, over all blocks. Its records lie in the spill file."""
+    """A block's clusters are numbered from `first`, over all blocks."""
 
     first: int
+    records: Shelf
     bounds: np.ndarray  # (_BUCKETS + 1,) where each bucket's records start
     classes: np.ndarray  # of each local id; -1 for one that is no object
     lowest_key: np.ndarray  # of each local id's core points; the largest integer if it has none
@@ -42,8 +42,7 @@ class BlockMerger:
     def __init__(self) -> None:
         self._blocks: dict[int, _Block] = {}
         self._clusters = self._records = 0
-        self._spill = tempfile.SpooledTemporaryFile(_RECORDS_IN_MEMORY * _RECORD.itemsize)  # noqa: SIM115
-        weakref.finalize(self, self._spill.close)
+        self._spill = Spill()
 
     def add(
         self,
@@ -82,10 +81,9 @@ class BlockMerger:
         buckets = (keys % _BUCKETS).astype(np.int16)
         records = np.empty(len(keys), _RECORD)
         records["key"], records["cluster"], records["core"] = keys, clusters, core
-        self._spill.seek(self._records * _RECORD.itemsize)
-        self._spill.write(records[np.argsort(buckets, kind="stable")].tobytes())
-        bounds = self._records + np.r_[0, np.bincount(buckets, minlength=_BUCKETS).cumsum()]
-        self._blocks[block] = _Block(self._clusters, bounds, majority, lowest_key, held)
+        shelf = self._spill.put(records[np.argsort(buckets, kind="stable")])
+        bounds = np.r_[0, np.bincount(buckets, minlength=_BUCKETS).cumsum()]
+        self._blocks[block] = _Block(self._clusters, shelf, bounds, majority, lowest_key, held)
         self._clusters += count
         self._records += len(keys)
 
@@ -141,9 +139,5 @@ class BlockMerger:
         """All records, in parts that fit in memory and never part the records of one key."""
         step = max(1, _BUCKETS * _RECORDS_IN_MEMORY // max(self._records, 1))
         for low in range(0, _BUCKETS, step):
-            parts = []
-            for block in blocks:
-                start, stop = block.bounds[[low, min(low + step, _BUCKETS)]] * _RECORD.itemsize
-                self._spill.seek(start)
-                parts.append(self._spill.read(stop - start))
-            yield np.frombuffer(b"".join(parts), _RECORD)
+            ends = [low, min(low + step, _BUCKETS)]
+            yield self._spill.get(*(block.records.part(*block.bounds[ends].tolist()) for block in blocks))

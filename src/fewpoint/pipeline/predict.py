@@ -27,12 +27,13 @@ def predict_world(
 ) -> list[Result]:
     """A result for each of the world's scans, in which the `known` points keep their labels."""
     plan, ledger, boxes = world.plan, Ledger(world.store, world.plan, rules), world.tiles()
-    halo, margin, stitcher, lock = family_of(plan.backbone).halo(plan), 0.0, None, threading.Lock()
+    halo, margin, merger, lock = family_of(plan.backbone).halo(plan), 0.0, None, threading.Lock()
     if plan.object_classes:
-        from fewpoint.pipeline.objects import Stitcher, object_margin
+        from fewpoint.methods.block_merging import BlockMerger
+        from fewpoint.pipeline.objects import object_margin
 
         step = plan.voxel * 2 ** (plan.levels - 1)
-        margin, stitcher = object_margin(plan), Stitcher()
+        margin, merger = object_margin(plan), BlockMerger()
         halo += math.ceil(margin / step) * step
 
     with nullcontext(workers) if workers else local_workers(plan, network, len(boxes)) as pool:
@@ -50,14 +51,14 @@ def predict_world(
                 own = found, known.target[which].astype(np.int64), anchors[found]
             verdict, keys = pool.predict(Tile(points.xyz, points.channels, asked, own)), points.keys[asked]
             core = box.holds(points.xyz)[asked] if margin else None
-            if stitcher and verdict.objects is not None:
+            if merger and verdict.objects is not None:
                 with lock:
-                    stitcher.add(number, keys, verdict.objects, verdict.classes, core, anchors[asked])
+                    merger.add(number, keys, verdict.objects, verdict.classes, core, anchors[asked])
             ledger.add(number, keys, verdict, core)
 
         progress.report("Predicting", 0, len(boxes))
         for done, _ in enumerate(pool.each(run, list(enumerate(boxes))), 1):
             progress.report("Predicting", done, len(boxes))
-    if stitcher:
-        ledger.object_ids = stitcher.finish()
+    if merger:
+        ledger.object_ids = merger.finish()
     return [Result(ledger, number) for number in range(len(world.store.scans))]

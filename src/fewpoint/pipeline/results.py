@@ -13,9 +13,9 @@ from fewpoint.core.classes import MAX_CODE, resolve_class
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import listed, require
+from fewpoint.core.spill import Shelf, Spill
 from fewpoint.io import Scan
 from fewpoint.pipeline.plan import Plan
-from fewpoint.pipeline.spill import Shelf, Spill
 from fewpoint.pipeline.store import Chunk, PointStore
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ import numpy as np
 
 from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
+from fewpoint.core.spill import Shelf, Spill
 from fewpoint.geometry.tiles import compact_order
 from fewpoint.io import Frame, Scan, find_field, metric_frame
 from fewpoint.pipeline.fields import FieldSummary
-from fewpoint.pipeline.spill import Shelf, Spill
 
 BLOCK = 2048
 SAMPLE_STRIDE = 251
