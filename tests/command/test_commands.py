@@ -46,6 +46,14 @@ def test_segment_shows_its_plan_and_classes_and_writes_all_that_was_asked(capsys
     assert fewpoint.load("m").plan.object_classes == (6,)
 
 
+def test_the_report_says_that_it_shows_only_some_of_the_clicks(monkeypatch):
+    monkeypatch.setattr("fewpoint.ui.report.page._MOST_CLICKS", 20)
+    run("segment scan.laz --labels clicks.csv -o out.laz --report r.html --epochs 1")
+    page = Path("r.html").read_text("utf-8")
+    assert f"20 of {len(PICKS)} clicks" in page
+    assert page.count("<circle") == 20
+
+
 def test_the_command_and_python_give_the_same_result():
     run("train scan.laz --labels clicks.csv -o model --seed 3 --epochs 4 --no-lads --no-mde-at --fields none")
     run("predict model scan.laz -o out")

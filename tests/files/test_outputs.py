@@ -13,6 +13,7 @@ from fewpoint.io import (
     Clicks,
     atomic,
     check_output,
+    label_paths,
     open_scan,
     open_scans,
     output_paths,
@@ -56,9 +57,16 @@ def test_an_output_that_is_an_input_is_refused_under_any_name():
     Path("link.laz").symlink_to("in.laz")
     for output in ("in.laz", "link.laz", Path("in.laz").absolute(), "picks.txt"):
         with pytest.raises(FewpointError, match="is also an input"):
-            check_output(output, ["roof=picks.txt"], scan)
+            check_output(output, label_paths("roof=picks.txt"), scan)
     with pytest.raises(FewpointError, match="is also an input"):
         classify("in.laz", "link.laz")
+
+
+@pytest.mark.parametrize("labels", ["roof=~/picks.txt", ["a=b=picks.txt"], {"roof": ["picks.txt"]}])
+def test_a_label_file_is_an_input_however_it_is_given(labels, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(FewpointError, match="is also an input"):
+        check_output(save_text(Path("picks.txt"), "1 2 3"), label_paths(labels))
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,15 @@ def test_the_file_can_be_filled_in_and_passed_back_and_answers_are_never_lost(mo
         command([tmp_path / "model", scan], tmp_path / "model")
 
 
+@pytest.mark.parametrize("row", [b"1,2,3,Geb\xe4ude", b"1,2,3,roof,stray", b"1e6,2,3,roof"])
+def test_answers_that_cannot_be_read_are_not_replaced(row, tmp_path):
+    asked, content = tmp_path / "next.csv", b"x,y,z,class\n" + row
+    asked.write_bytes(content)
+    with pytest.raises(FewpointError, match=r"next\.csv may hold answers"):
+        fewpoint.suggest(None, SCAN, None, asked)
+    assert asked.read_bytes() == content
+
+
 def test_a_scan_in_many_tiles_gives_the_same_features(monkeypatch):
     from fewpoint.geometry.grid import View
     from fewpoint.pipeline.cached import unlabelled_world

@@ -12,7 +12,8 @@ from browser import CHROMIUM, chromium, labeller
 
 import fewpoint
 from fewpoint.io import read_clicks, read_labels
-from fewpoint.pipeline.simulate import BUILDING, GROUND, simulate_scan
+from fewpoint.pipeline.simulate import BUILDING, GROUND
+from fewpoint.ui.commands.demo import demo_scan
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
 
@@ -36,16 +37,18 @@ def spots(mask, count):
 
 
 @pytest.fixture(scope="module")
-def truth():
-    """The scan of `fewpoint demo`."""
-    cloud = simulate_scan(seed=0, size=126, density=20)
-    return fewpoint.Cloud(cloud.xyz + np.array([5e5, 54e5, 100]), cloud.fields, crs="EPSG:32632")
+def clouds():
+    return demo_scan()
+
+
+@pytest.fixture(scope="module")
+def truth(clouds):
+    return clouds[0]
 
 
 @pytest.fixture
-def scan(truth, tmp_path):
-    blank = {name: v for name, v in truth.fields.items() if name not in ("classification", "instance")}
-    fewpoint.write(tmp_path / "scan.laz", replace(truth, fields=blank))
+def scan(clouds, tmp_path):
+    fewpoint.write(tmp_path / "scan.laz", clouds[1])
     return tmp_path / "scan.laz"
 
 

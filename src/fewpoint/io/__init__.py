@@ -2,10 +2,10 @@
 
 from fewpoint.io.fields import feature_fields, find_field
 from fewpoint.io.frame import Frame, metric_frame
-from fewpoint.io.labels import LabelsLike, read_labels
+from fewpoint.io.labels import LabelsLike, label_paths, read_labels
 from fewpoint.io.labels.clicks import read_clicks, write_clicks
 from fewpoint.io.labels.marks import Clicks
-from fewpoint.io.outputs import check_output, output_paths
+from fewpoint.io.outputs import check_output, check_outputs, output_paths
 from fewpoint.io.saving import atomic, write_csv
 from fewpoint.io.scan import Scan, ScanLike, open_scan, open_scans, read, scan_paths, write
 from fewpoint.io.source import CHUNK
@@ -19,8 +19,10 @@ __all__ = [
     "ScanLike",
     "atomic",
     "check_output",
+    "check_outputs",
     "feature_fields",
     "find_field",
+    "label_paths",
     "metric_frame",
     "open_scan",
     "open_scans",

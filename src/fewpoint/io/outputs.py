@@ -11,15 +11,28 @@ from fewpoint.io import formats
 from fewpoint.io.scan import Scan
 
 
-def check_output(path: str | os.PathLike, inputs: Iterable[object], scan: Scan | None = None) -> None:
+def check_outputs(
+    result: str | os.PathLike, others: Iterable[Path], inputs: Sequence[Path], scan: Scan
+) -> None:
+    """`check_output` for the `result` of a scan and a run's other outputs, no two of which may be one."""
+    seen = set()
+    for path, written in [(Path(result), scan), *((other, None) for other in others)]:
+        check_output(path, [scan.path, *inputs], written)
+        if os.path.realpath(path) in seen:
+            raise FewpointError(f"Two of the outputs are one file, {path}. Rename one.")
+        seen.update(map(os.path.realpath, formats.files_written(path)))
+
+
+def check_output(path: str | os.PathLike, inputs: Iterable[Path | None], scan: Scan | None = None) -> None:
     """Refuse an output that would destroy an input or could not be written.
 
     Args:
-        inputs: What the run reads: paths, `CLASS=FILE` strings and scans. Anything else is passed over.
+        inputs: The files that the run reads, with None for points that are in memory.
         scan: The scan that will be written there, if the output is one.
     """
     path = Path(path)
-    read = [file for given in [*inputs, scan] for file in _files_of(given)]
+    given = filter(None, [*inputs, scan.path if scan else None])
+    read = [file for each in given for file in formats.files_read(each) if os.path.isfile(file)]  # noqa: PTH113
     for written in formats.files_written(path):
         if os.path.exists(written) and any(written.samefile(file) for file in read):  # noqa: PTH110
             raise FewpointError(f"The output {written} is also an input. Choose another name or folder.")
@@ -32,16 +45,6 @@ def check_output(path: str | os.PathLike, inputs: Iterable[object], scan: Scan |
         raise FewpointError(f"Cannot write {path}: no permission to write in {folder}. Choose another place.")
     if scan is not None:
         formats.check_writable(path, scan.source)
-
-
-def _files_of(given: object) -> list[Path]:
-    if isinstance(given, Scan):
-        given = given.path
-    if not isinstance(given, str | os.PathLike):
-        return []
-    text = os.fspath(given)
-    named = [Path(name) for name in (text, text.partition("=")[2]) if name]
-    return [file for path in named for file in formats.files_read(path) if os.path.isfile(file)]  # noqa: PTH113
 
 
 def output_paths(paths: Sequence[str | os.PathLike], folder: str | os.PathLike) -> list[Path]:

@@ -47,7 +47,7 @@ def predict(
     folder: str | os.PathLike,
     *,
     tiles: bool = False,
-    keep_classes: Collection[int | str] = (),
+    keep_classes: Collection[int | str] | None = None,
     min_confidence: float = 0.0,
     object_tables: bool = False,
     workers: int | None = None,

@@ -30,7 +30,9 @@ class Rules:
     min_confidence: float = 0.0
 
     @classmethod
-    def of(cls, names: Mapping[int, str], keep_classes: Collection[int | str], min_confidence: float) -> Self:
+    def of(
+        cls, names: Mapping[int, str], keep_classes: Collection[int | str] | None, min_confidence: float
+    ) -> Self:
         require(0 <= min_confidence <= 1, "min_confidence", min_confidence, "from 0 to 1")
         keep = listed(keep_classes) or ()
         return cls(tuple(sorted({resolve_class(each, names) for each in keep})), min_confidence)

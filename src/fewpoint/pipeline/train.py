@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,23 @@ import numpy as np
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.labels import Labels
 from fewpoint.core.settings import Settings
-from fewpoint.io import LabelsLike, Scan, ScanLike, check_output, open_scan, open_scans, read_labels
+from fewpoint.io import (
+    LabelsLike,
+    Scan,
+    ScanLike,
+    check_output,
+    label_paths,
+    open_scan,
+    open_scans,
+    read_labels,
+)
 from fewpoint.pipeline.devices import pick_device
 from fewpoint.pipeline.families import family_of
 from fewpoint.pipeline.model import Model
+from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.planning import make_plan, shared_fields
 from fewpoint.pipeline.predict import predict_world
-from fewpoint.pipeline.results import Result, Rules
+from fewpoint.pipeline.results import Result, Rules, require_objects, write_object_table
 from fewpoint.pipeline.scenes import Scenes, known_in
 from fewpoint.pipeline.store import PointStore
 from fewpoint.pipeline.survey import check_survey
@@ -71,9 +82,39 @@ class Training:
 
     def predict(self, model: Model, rules: Rules) -> Result:
         """The result for the first scan, without reading it again. Labelled points keep their labels."""
-        return predict_world(model.network, World(self._stores[0], model.plan), rules, known=self._known[0])[
-            0
-        ]
+        world = World(self._stores[0], model.plan)
+        return predict_world(model.network, world, rules, known=self._known[0])[0]
+
+
+def segment_scan(
+    scan: Scan,
+    labels: Labels,
+    settings: Settings,
+    *,
+    output: str | os.PathLike | None,
+    save_model: Path | None = None,
+    object_table: Path | None = None,
+    keep_classes: Collection[int | str] | None = None,
+    min_confidence: float = 0.0,
+    on_plan: Callable[[Plan], None] | None = None,
+) -> tuple[Model, Result]:
+    """Train on a scan, predict it, and write the files that are named, which the caller has checked."""
+    rules = Rules.of(labels.names, keep_classes, min_confidence)
+    rules.check(scan)
+    training = Training([scan], labels, settings, keep_classes=bool(rules.keep))
+    if object_table:
+        require_objects(training.plan)
+    if on_plan:
+        on_plan(training.plan)
+    model = training.fit()
+    if save_model:
+        model.save(save_model)
+    result = training.predict(model, rules)
+    if output is not None:
+        result.write(output)
+    if object_table:
+        write_object_table([result], object_table)
+    return model, result
 
 
 def train(
@@ -120,28 +161,11 @@ def segment(
     """Train on a scan and predict it. The arguments are those of `train` and `Model.predict`."""
     chosen, opened = Settings.of(settings), open_scan(scan)
     if output is not None:
-        check_output(output, _label_files(labels), opened)
+        check_output(output, label_paths(labels), opened)
     found = read_labels(
         opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
     )
-    rules = Rules.of(found.names, keep_classes, min_confidence)
-    rules.check(opened)
-    training = Training([opened], found, chosen, keep_classes=bool(rules.keep))
-    model = training.fit()
-    result = training.predict(model, rules)
-    if output is not None:
-        result.write(output)
+    model, result = segment_scan(
+        opened, found, chosen, output=output, keep_classes=keep_classes, min_confidence=min_confidence
+    )
     return Segmentation(model, result.prediction())
-
-
-def _label_files(labels: object) -> list[object]:
-    if isinstance(labels, dict):
-        labels = list(labels.values())
-    if isinstance(labels, list | tuple):
-        return [
-            file
-            for each in labels
-            if isinstance(each, str | os.PathLike | list | tuple)
-            for file in _label_files(each)
-        ]
-    return [labels]

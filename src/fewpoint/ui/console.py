@@ -12,10 +12,11 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from rich.table import Table
 
 from fewpoint.core.progress import listening
-from fewpoint.ui.wording import CLASS_COLUMNS, Estimate, class_rows, estimate_sentence, plan_rows
+from fewpoint.ui.wording import CLASS_COLUMNS, class_rows, estimate_sentence, plan_rows
 
 if TYPE_CHECKING:
     from fewpoint.pipeline.evaluate import Scores
+    from fewpoint.pipeline.model import Model
     from fewpoint.pipeline.plan import Plan
 
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
@@ -93,24 +94,33 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return result
 
 
+def print_facts(title: str, facts: Sequence[tuple[str, str]], *, to: Console = stderr) -> None:
+    width = max(len(name) for name, _ in facts)
+    to.print(title, style="bold", soft_wrap=True)
+    for name, value in facts:
+        to.print(f"  {name:{width}}  {value}", soft_wrap=True)
+
+
 def print_plan(plan: "Plan") -> None:
-    say("Plan", style="bold")
-    rows = plan_rows(plan)
-    width = max(len(name) for name, _ in rows)
-    for name, value in rows:
-        say(f"  {name:{width}}  {value}")
+    print_facts("Plan", plan_rows(plan))
 
 
 def print_classes(
-    names: Mapping[int, str], clicks: Mapping[int, int], predicted: Mapping[int, int] | None = None
+    names: Mapping[int, str],
+    clicks: Mapping[int, int],
+    predicted: Mapping[int, int] | None = None,
+    *,
+    to: Console = stderr,
 ) -> None:
     """Print each class's code and clicks, and its share of the `predicted` point counts."""
     columns = CLASS_COLUMNS if predicted is not None else CLASS_COLUMNS[:3]
-    stderr.print(table(columns, (row[: len(columns)] for row in class_rows(names, clicks, predicted or {}))))
+    to.print(table(columns, (row[: len(columns)] for row in class_rows(names, clicks, predicted or {}))))
 
 
-def print_estimate(estimate: Estimate | None) -> None:
-    say(estimate_sentence(estimate))
+def print_model(model: "Model", predicted: Mapping[int, int] | None = None, *, to: Console = stderr) -> None:
+    """Print a model's classes, and its estimate of accuracy."""
+    print_classes(model.plan.classes, model.clicks, predicted, to=to)
+    to.print(estimate_sentence(model.estimate), soft_wrap=True)
 
 
 def print_scores(scores: "Scores", names: Mapping[int, str] | None = None) -> None:

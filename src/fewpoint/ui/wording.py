@@ -2,26 +2,14 @@
 
 from collections.abc import Mapping
 from math import isclose
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fewpoint.pipeline.estimate import Estimate
     from fewpoint.pipeline.plan import Plan
 
 CLASS_COLUMNS = ("Class", "Code", "Clicks", "Points", "Share")
 _UNITS = {1.0: "m", 0.3048: "ft", 0.01: "cm", 0.001: "mm"}
-
-
-class Estimate(Protocol):
-    """An accuracy from 0 to 1 with its 95% interval, and the number of held-out clicks behind it."""
-
-    @property
-    def accuracy(self) -> float: ...
-    @property
-    def low(self) -> float: ...
-    @property
-    def high(self) -> float: ...
-    @property
-    def clicks(self) -> int: ...
 
 
 def counted(count: int, noun: str) -> str:
@@ -75,7 +63,7 @@ def class_rows(
     ]
 
 
-def estimate_sentence(estimate: Estimate | None) -> str:
+def estimate_sentence(estimate: "Estimate | None") -> str:
     if estimate is None:
         return "No estimate of accuracy: that takes the default backbone, and several clicks a class."
     return (

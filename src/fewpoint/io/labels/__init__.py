@@ -68,6 +68,11 @@ def read_labels(
     return found
 
 
+def label_paths(labels: LabelsLike | None) -> list[Path]:
+    """The files that these labels are read from."""
+    return [file for _, file in _as_files(labels) or () if isinstance(file, Path)]
+
+
 def _as_files(labels: LabelsLike | None) -> list[LabelFile] | None:
     """The label files that were given; None if the labels are a class for every point."""
     if labels is None:

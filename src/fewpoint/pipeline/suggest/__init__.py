@@ -8,7 +8,16 @@ import numpy as np
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings, require
-from fewpoint.io import LabelsLike, Scan, ScanLike, check_output, open_scan, read_clicks, read_labels
+from fewpoint.io import (
+    LabelsLike,
+    Scan,
+    ScanLike,
+    check_output,
+    label_paths,
+    open_scan,
+    read_clicks,
+    read_labels,
+)
 from fewpoint.pipeline.cached import CachedRows, unlabelled_world
 from fewpoint.pipeline.families import family_of
 from fewpoint.pipeline.model import Model, load
@@ -48,7 +57,8 @@ def suggest(
     found = read_labels(opened, labels, for_training=False)
     (known,) = found.scans
     if output is not None:
-        check_output(output, [opened, model, *(labels if isinstance(labels, list | tuple) else [labels])])
+        model_path = Path(model) if isinstance(model, str | os.PathLike) else None
+        check_output(output, [opened.path, model_path, *label_paths(labels)])
         _protect_answers(Path(output), opened, known)
     if isinstance(model, str | os.PathLike):
         model = load(model, device=device)
@@ -112,14 +122,17 @@ def _probabilities(model: Model, world: World, keys: np.ndarray, cached: CachedR
 
 def _protect_answers(path: Path, scan: Scan, known: ScanLabels) -> None:
     """Refuse to write over suggestions that someone filled in and has not yet copied to the labels."""
+    if not path.is_file():
+        return
     try:
-        answered = path.is_file() and any(read_clicks(path).classes)
-    except FewpointError:
-        return  # not a file of clicks
-    if (
-        answered
-        and not np.isin(read_labels(scan, path, for_training=False).scans[0].index, known.index).all()
-    ):
+        answered = any(read_clicks(path).classes)
+        answers = read_labels(scan, path if answered else None, for_training=False).scans[0]
+    except FewpointError as error:
+        raise FewpointError(
+            f"{path} may hold answers, so it is not replaced. Choose another name for the output. "
+            f"Reading it failed: {error}"
+        ) from error
+    if not np.isin(answers.index, known.index).all():
         raise FewpointError(
             f"{path} holds answers that are not among the labels, and they would be lost. "
             f"Add --labels {path}, and choose another name for the output."

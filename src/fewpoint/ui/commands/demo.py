@@ -1,16 +1,21 @@
 """``fewpoint demo``."""
 
 import shlex
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.ui.commands import options as o
 
+if TYPE_CHECKING:
+    from fewpoint.core.cloud import Cloud
+
 _FILES = ("scan.laz", "truth.laz", "clicks.csv", "result.laz", "objects.csv", "report.html")
+_ORIGIN = (500_000, 5_400_000, 100)
 _OBJECTS = ("building", "high vegetation", "car", "pole")
 
 
@@ -21,46 +26,36 @@ def demo(
     seed: o.Seed = 0,
 ) -> None:
     """Simulate a scan and some clicks, classify it, and score the result. Nothing is downloaded."""
-    import numpy as np
-
-    from fewpoint.core.cloud import Cloud
     from fewpoint.core.settings import Settings
     from fewpoint.io import Clicks, check_output, open_scan, read_labels, write, write_clicks
-    from fewpoint.pipeline.simulate import CLASS_NAMES, simulate_clicks, simulate_scan
+    from fewpoint.pipeline.simulate import CLASS_NAMES, simulate_clicks
     from fewpoint.ui import console
 
     settings, folder = Settings(seed=seed, objects=_OBJECTS), _free_folder(output)
     scan, truth, clicks, result, objects, report = (folder / name for name in _FILES)
     check_output(scan, [])
-    cloud = simulate_scan(seed=seed, size=126, density=20)
+    cloud, blank = demo_scan(seed)
     picks = simulate_clicks(cloud, seed=seed)
     console.say(f"Simulated a scan of {len(cloud):,} points, and {len(picks)} clicks on it.")
     console.say("The first run after installing takes longer, since it compiles.", style="dim")
     with console.showing_progress():
-        placed = cloud.xyz + np.array([500_000, 5_400_000, 100])  # map coordinates, as in a real survey
-        blank = {name: v for name, v in cloud.fields.items() if name not in ("classification", "instance")}
-        write(truth, Cloud(placed, cloud.fields, crs="EPSG:32632"))
-        write(scan, Cloud(placed, blank, crs="EPSG:32632"))
+        write(truth, cloud)
+        write(scan, blank)
         names = [CLASS_NAMES[code] for code in cloud.fields["classification"][picks]]
-        write_clicks(clicks, Clicks(placed[picks].round(3), names))
+        write_clicks(clicks, Clicks(cloud.xyz[picks].round(3), names))
 
         from fewpoint.pipeline.evaluate import evaluate
-        from fewpoint.pipeline.results import Rules, write_object_table
-        from fewpoint.pipeline.train import Training
-        from fewpoint.ui.commands.segment import report_on
+        from fewpoint.pipeline.train import segment_scan
+        from fewpoint.ui.report import report_on
 
         opened = open_scan(scan)
         labels = read_labels(opened, clicks)
-        training = Training([opened], labels, settings)
-        console.print_plan(training.plan)
-        model = training.fit()
-        outcome = training.predict(model, Rules())
-        outcome.write(result)
-        write_object_table([outcome], objects)
+        model, outcome = segment_scan(
+            opened, labels, settings, output=result, object_table=objects, on_plan=console.print_plan
+        )
         report_on(report, model, outcome, labels.scans[0])
         scores = evaluate(result, truth)
-    console.print_classes(model.plan.classes, model.clicks, outcome.counts())
-    console.print_estimate(model.estimate)
+    console.print_model(model, outcome.counts())
     console.say("\nThe true score, in percent:", style="bold")
     console.print_scores(scores, CLASS_NAMES)
     console.say(f"\nOpen {report} to see the result. To repeat this, or to click for yourself:")
@@ -69,6 +64,16 @@ def demo(
         f"  fewpoint segment {shlex.join([*given, '--objects', ','.join(_OBJECTS), '-o', str(result)])}"
     )
     console.say(f"  fewpoint label {shlex.join(given)}")
+
+
+def demo_scan(seed: int = 0) -> tuple["Cloud", "Cloud"]:
+    """A suburb in map coordinates, as in a real survey: with its true classes and objects, and without."""
+    from fewpoint.pipeline.simulate import simulate_scan
+
+    cloud = simulate_scan(seed=seed, size=126, density=20)
+    truth = replace(cloud, xyz=cloud.xyz + _ORIGIN, crs="EPSG:32632")
+    blank = {name: v for name, v in truth.fields.items() if name not in ("classification", "instance")}
+    return truth, replace(truth, fields=blank)
 
 
 def _free_folder(wanted: Path | None) -> Path:

@@ -1,7 +1,7 @@
 """``fewpoint info``."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,22 +39,20 @@ def _is_model(path: Path) -> bool:
 
 def _show_model(path: Path) -> None:
     from fewpoint.pipeline.model import load
-    from fewpoint.ui.console import stdout, table
-    from fewpoint.ui.wording import CLASS_COLUMNS, class_rows, estimate_sentence, plan_rows
+    from fewpoint.ui.console import print_facts, print_model, stdout
+    from fewpoint.ui.wording import plan_rows
 
     model = load(path, device="cpu")
-    _show_facts(path.name, plan_rows(model.plan))
-    rows = class_rows(model.plan.classes, model.clicks, {})
-    stdout.print(table(CLASS_COLUMNS[:3], (row[:3] for row in rows)))
-    stdout.print(estimate_sentence(model.estimate), soft_wrap=True)
+    print_facts(path.name, plan_rows(model.plan), to=stdout)
+    print_model(model, to=stdout)
 
 
 def _show_scan(scan: "Scan") -> None:
     from fewpoint.io.summary import summarise
-    from fewpoint.ui.console import stdout, table
+    from fewpoint.ui.console import print_facts, stdout, table
 
     summary = summarise(scan)
-    _show_facts(scan.name, _scan_facts(scan, summary))
+    print_facts(scan.name, list(_scan_facts(scan, summary)), to=stdout)
     if summary.ranges:
         rows = ([name, *map(_number, span or ("", ""))] for name, span in summary.ranges.items())
         stdout.print("", table(["field", "lowest", "highest"], rows))
@@ -82,16 +80,6 @@ def _scan_facts(scan: "Scan", summary: "Summary") -> Iterator[tuple[str, str]]:
         yield "CRS", f"{crs.name} ({code}{', '.join(dict.fromkeys(a.unit_name for a in crs.axis_info))})"
     else:
         yield "CRS", "none declared"
-
-
-def _show_facts(title: str, facts: Iterable[tuple[str, str]]) -> None:
-    from fewpoint.ui.console import stdout
-
-    rows = list(facts)
-    width = max(len(name) for name, _ in rows)
-    stdout.print(title, style="bold", soft_wrap=True)
-    for name, value in rows:
-        stdout.print(f"  {name:{width}}  {value}", soft_wrap=True)
 
 
 def _number(value: float | str) -> str:

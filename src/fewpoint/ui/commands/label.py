@@ -33,11 +33,13 @@ def label(
 ) -> None:
     """Click a scan in a browser, and watch the classes follow."""
     if find_spec("viser") is None:
-        raise FewpointError("Labelling in a browser needs the 'label' extra. Add it with: pip install viser")
+        raise FewpointError(
+            'Labelling in a browser needs viser. Install it with: pip install "fewpoint[label]"'
+        )
     from fewpoint.ui import console
     from fewpoint.ui.labeller import Files, run
 
-    settings = Settings(seed=seed, device=device, fields=listed(fields), objects=o.listed(objects))
+    settings = Settings(seed=seed, device=device, fields=listed(fields), objects=listed(objects))
     with console.showing_log():
         files = Files.beside(scan, clicks=labels, result=output, model=save_model)
         run(files, settings, host=host, port=port, browser=browser, most_points=points)

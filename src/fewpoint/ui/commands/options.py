@@ -1,12 +1,16 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import SelfPrediction, Settings, listed
+
+if TYPE_CHECKING:
+    from fewpoint.core.labels import Labels
+    from fewpoint.io import Scan
 
 _LABELS, _RESULT, _OBJECTS, _TRAINING = "Labels", "Result", "Objects", "Training"
 
@@ -70,6 +74,19 @@ Blocks = Annotated[str | None, _option("The depth of each of its stages.", _TRAI
 Epochs = Annotated[int | None, _option("How long to train. By default the backbone decides.", _TRAINING)]
 Lads = Annotated[bool, _option("Label-aware downsampling, which is on by default.", _TRAINING)]
 MdeAt = Annotated[bool, _option("The MDE-AT loss, which is on by default.", _TRAINING)]
+
+
+def labels_of(options: dict[str, Any], scans: list["Scan"]) -> "Labels":
+    """The labels that a command's options name."""
+    from fewpoint.io import read_labels
+
+    return read_labels(
+        scans,
+        options["labels"],
+        label_field=options["label_field"],
+        instance_field=options["instance_field"],
+        unlabelled=options["unlabelled"] or None,
+    )
 
 
 def settings_of(options: dict[str, Any]) -> Settings:

@@ -44,7 +44,7 @@ def predict(
             scans,
             output,
             tiles=tiles,
-            keep_classes=keep_classes or (),
+            keep_classes=keep_classes,
             min_confidence=min_confidence,
             object_tables=object_tables,
             workers=workers,

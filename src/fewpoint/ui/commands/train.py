@@ -30,26 +30,19 @@ def train(
     device: o.Device = "auto",
 ) -> None:
     """Learn a model from the labels of one scan or many."""
-    from fewpoint.io import check_output, open_scans, read_labels
+    from fewpoint.io import check_output, label_paths, open_scans
     from fewpoint.ui import console
 
     settings = o.settings_of(context.params)
     with console.showing_progress():
         opened = open_scans(scans)
-        check_output(output, [*opened, *(labels or ())])
-        found = read_labels(
-            opened,
-            labels,
-            label_field=label_field,
-            instance_field=instance_field,
-            unlabelled=unlabelled or None,
-        )
+        check_output(output, [*(scan.path for scan in opened), *label_paths(labels)])
+        found = o.labels_of(context.params, opened)
         from fewpoint.pipeline.train import Training
 
         training = Training(opened, found, settings, tiles=tiles)
         console.print_plan(training.plan)
         model = training.fit()
         model.save(output)
-    console.print_classes(model.plan.classes, model.clicks)
-    console.print_estimate(model.estimate)
+    console.print_model(model)
     console.say(f"Wrote {output}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import Scan, check_output, output_paths
+from fewpoint.io import Scan, check_outputs, output_paths
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,8 @@ class Files:
 
     def check(self, scan: Scan) -> None:
         """Refuse now what would fail only after the clicking."""
-        outputs = self.clicks, self.result, self.model
-        if len({path.resolve() for path in outputs}) < len(outputs):
-            raise FewpointError(f"Two of {', '.join(map(str, outputs))} are one file. Rename one.")
         if self.clicks.suffix.lower() not in (".csv", ".txt"):
             raise FewpointError(
                 f"Clicks cannot be saved in {self.clicks}. Give --labels a name ending in .csv."
             )
-        for path in outputs:
-            check_output(path, [scan], scan if path is self.result else None)
+        check_outputs(self.result, [self.clicks, self.model], [], scan)

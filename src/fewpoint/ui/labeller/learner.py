@@ -125,13 +125,10 @@ class Learner:
 
     def export(self, page: Page, files: Files, on_progress: progress.Listener) -> None:
         """Do what `segment` does with these clicks: full training, and every point of the scan."""
-        from fewpoint.pipeline.results import Rules
-        from fewpoint.pipeline.train import Training
+        from fewpoint.pipeline.train import segment_scan
 
         with progress.listening(on_progress):
             scan = open_scan(files.scan)
-            training = Training([scan], read_labels(scan, as_clicks(page.clicks)), self._settings)
-            model = training.fit()
-            model.save(files.model)
-            training.predict(model, Rules()).write(files.result)
+            labels = read_labels(scan, as_clicks(page.clicks))
+            segment_scan(scan, labels, self._settings, output=files.result, save_model=files.model)
         log.info("Wrote %s and %s", files.result, files.model)

@@ -1,5 +1,5 @@
 """One self-contained HTML page about a run."""
 
-from fewpoint.ui.report.page import write_report
+from fewpoint.ui.report.page import report_on, write_report
 
-__all__ = ["write_report"]
+__all__ = ["report_on", "write_report"]

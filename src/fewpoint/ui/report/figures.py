@@ -12,18 +12,17 @@ from fewpoint.ui.colours import css, object_colours, ramp, stretched
 from fewpoint.ui.report.picture import Picture, png
 from fewpoint.ui.wording import counted
 
-_MAX_MARKERS = 2000
-
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """What is drawn: (N, 3) finite points with their prediction and own colours, and (K, 3) clicks."""
+    """What is drawn: (N, 3) finite points with their prediction and own colours, and K of the clicks."""
 
     xyz: np.ndarray
     prediction: Prediction
     colours: np.ndarray | None
     clicks_xyz: np.ndarray
     clicks_classes: np.ndarray
+    click_count: int
     names: Mapping[int, str]
     palette: np.ndarray
 
@@ -56,10 +55,8 @@ def _under_any_ceiling(xyz: np.ndarray) -> np.ndarray:
     """An (N,) mask that leaves out the top of a scan which is covered over, as a room is."""
     low, high = np.percentile(xyz, [1, 99], axis=0)
     under = xyz[:, 2] < high[2] - 0.15 * (high[2] - low[2])
-    cells = (16 * (xyz[:, :2] - low[:2]) / np.maximum(high - low, 1e-12)[:2]).clip(0, 15).astype(int) @ (
-        16,
-        1,
-    )
+    shares = (xyz[:, :2] - low[:2]) / np.maximum(high - low, 1e-12)[:2]
+    cells = (16 * shares).clip(0, 15).astype(int) @ (16, 1)
     covered = np.isin(cells[under], cells[~under])
     return under if under.mean() > 0.4 and covered.mean() > 0.9 else np.ones(len(xyz), bool)
 
@@ -78,20 +75,19 @@ def _side_view(subject: Subject) -> str:
 
 
 def _clicks_caption(subject: Subject) -> str:
-    count = len(subject.clicks_xyz)
-    some = f"{_MAX_MARKERS:,} of " if count > _MAX_MARKERS else ""
+    shown, count = len(subject.clicks_xyz), subject.click_count
+    some = f"{shown:,} of " if shown < count else ""
     backdrop = "heights" if subject.colours is None else "colours"
     return f"{some}{counted(count, 'click')}, over the scan's {backdrop}."
 
 
 def _markers(subject: Subject, picture: Picture) -> str:
-    chosen = np.random.default_rng(0).permutation(len(subject.clicks_xyz))[:_MAX_MARKERS]
-    radius = 7 if len(chosen) <= 300 else 4.5
+    radius = 7 if len(subject.clicks_xyz) <= 300 else 4.5
     return "".join(
         f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{radius}" fill="{css(subject.palette[code])}">'
         f"<title>{escape(subject.names.get(code, str(code)))}</title></circle>"
         for (x, y, _), code in zip(
-            picture.project(subject.clicks_xyz[chosen]), subject.clicks_classes[chosen].tolist(), strict=True
+            picture.project(subject.clicks_xyz), subject.clicks_classes.tolist(), strict=True
         )
     )
 

@@ -9,11 +9,37 @@ from string import Template
 import numpy as np
 
 from fewpoint.core.cloud import Cloud, Prediction
-from fewpoint.io import atomic, metric_frame, open_scan
+from fewpoint.core.labels import ScanLabels
+from fewpoint.io import atomic
+from fewpoint.io.fields import COLOURS
+from fewpoint.pipeline.estimate import Estimate
+from fewpoint.pipeline.model import Model
+from fewpoint.pipeline.picked import points_at, sample_index
 from fewpoint.pipeline.plan import Plan
+from fewpoint.pipeline.results import Result
 from fewpoint.ui import wording
 from fewpoint.ui.colours import class_palette, css, own_colours
 from fewpoint.ui.report.figures import Subject, figures
+
+_MOST_POINTS, _MOST_CLICKS = 600_000, 2000
+
+
+def report_on(path: str | PathLike[str], model: Model, result: Result, labels: ScanLabels) -> None:
+    """Write the report from a sample of the points and of the clicks, so that a scan of any size has one."""
+    scan, shown = result.scan, sample_index(len(labels), _MOST_CLICKS, np.random.default_rng(0))
+    cloud, prediction = result.sample(_MOST_POINTS, [name for name in COLOURS if name in scan.field_names])
+    write_report(
+        path,
+        title=scan.name,
+        cloud=Cloud(result.frame.apply(cloud.xyz), cloud.fields),
+        prediction=prediction,
+        clicks_xyz=result.frame.apply(points_at(scan, labels.index[shown]).xyz),
+        clicks_classes=labels.classes[shown],
+        plan=model.plan,
+        clicks=model.clicks,
+        predicted=result.counts(),
+        estimate=model.estimate,
+    )
 
 
 def write_report(
@@ -27,26 +53,27 @@ def write_report(
     plan: Plan,
     clicks: Mapping[int, int],
     predicted: Mapping[int, int],
-    estimate: wording.Estimate | None,
+    estimate: Estimate | None,
 ) -> None:
     """Write the page to `path`.
 
-    `cloud` and its `prediction` may be a sample of the scan. The (K, 3) `clicks_xyz` are in the cloud's
-    coordinates. `clicks` and `predicted` count the labelled and the predicted points of each class code.
+    `cloud` with its `prediction`, and the (K, 3) `clicks_xyz`, may be samples, and have one unit on every
+    axis. `clicks` and `predicted` count all the labelled and the predicted points of each class code.
     """
     codes = wording.class_codes(plan.classes, predicted)
-    palette = class_palette(codes)
+    palette, labels = class_palette(codes), sum(clicks.values())
     placed = np.isfinite(cloud.xyz).all(1)
     pictures = ""
     if placed.any():
-        frame, colours = metric_frame(open_scan(cloud)), own_colours(cloud)
+        colours = own_colours(cloud)
         ids = None if prediction.instance is None else prediction.instance[placed]
         subject = Subject(
-            xyz=frame.apply(cloud.xyz[placed]),
+            xyz=cloud.xyz[placed],
             prediction=Prediction(prediction.classes[placed], prediction.confidence[placed], ids),
             colours=None if colours is None else colours[placed],
-            clicks_xyz=frame.apply(np.reshape(clicks_xyz, (-1, 3))),
-            clicks_classes=np.asarray(clicks_classes),
+            clicks_xyz=clicks_xyz,
+            clicks_classes=clicks_classes,
+            click_count=labels,
             names=plan.classes,
             palette=palette,
         )
@@ -57,7 +84,7 @@ def write_report(
     ):
         swatch = f'<span class="swatch" style="background:{css(palette[code])}"></span>'
         rows.append("".join(f"<td>{cell}</td>" for cell in [swatch + escape(name), *numbers]))
-    points, labels = wording.counted(sum(predicted.values()), "point"), sum(clicks.values())
+    points = wording.counted(sum(predicted.values()), "point")
     page = Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
         title=escape(title),
         summary=f"{points} classified by fewpoint from {wording.counted(labels, 'click')}. "
