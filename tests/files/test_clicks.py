@@ -216,3 +216,23 @@ def test_plain_clicks_load_no_heavy_library():
         "print([name for name in ('scipy', 'pandas', 'pyarrow', 'torch') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("text", [rows("{} {} {} 1234"), "x,y,z,name\n" + rows("{},{},{},4.5")])
+def test_a_files_own_values_need_not_be_classes_when_its_class_is_given(text):
+    save_text(Path("cut.txt"), text)
+    assert found(read_labels(XYZ, "building=cut.txt", for_training=False)) == dict.fromkeys(PICKED, 6)
+
+
+def test_an_object_id_in_two_classes_is_reported(caplog):
+    labels_of("x,y,z,class,instance\n" + rows("{},{},{},{c},{c}"))
+    assert "more than one class" not in caplog.text
+    labels_of("x,y,z,class,instance\n" + rows("{},{},{},{c},1"))
+    assert "1 object ids are used in more than one class, such as 2 and 6" in caplog.text
+
+
+def test_clicks_in_a_folder_of_text_scans_are_not_taken_for_a_scan():
+    write("room.txt", Cloud(XYZ))
+    with pytest.raises(FewpointError, match=r"clicks\.csv is given both as labels and as one of the scans"):
+        labels_of(CLEAN, scans=".")
+    assert len(read_labels("clicks.csv", "clicks.csv")) == len(PICKED)

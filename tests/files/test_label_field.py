@@ -28,6 +28,7 @@ def cloud_of(values, **fields):
         ([0, 1, 255, 2], 255, [0, 1, -1, 2]),
         ([0, 1, 9999, 2], [0, 9999], [-1, 1, -1, 2]),
         (["roof", "", "Ground", "Roof "], None, [64, -1, 2, 64]),
+        (["roof", None, "ground", "roof"], None, [64, -1, 2, 64]),
     ],
 )
 def test_which_values_are_unlabelled(values, unlabelled, expected):
@@ -56,9 +57,11 @@ def test_las_class_1_as_the_commonest_value_needs_a_choice():
     assert per_point(read_labels(path, label_field="classification", unlabelled=0), 6) == [1, 1, 1, 2, 6, -1]
 
 
-def test_withheld_points_have_no_label():
-    path = save_las("in.laz", scattered(3), classification=[2, 7, 6], withheld=[0, 1, 0])
-    assert list(read_labels(path, label_field="classification").names) == [2, 6]
+@pytest.mark.parametrize("given", [{"label_field": "classification"}, {"labels": np.array([2, 7, 6, -1])}])
+def test_labels_on_withheld_points_are_left_out_and_counted(given, caplog):
+    path = save_las("in.laz", scattered(4), classification=[2, 7, 6, 0], withheld=[0, 1, 0, 1])
+    assert list(read_labels(path, **given).names) == [2, 6]
+    assert "1 labels are not used" in caplog.text
 
 
 def test_object_ids_follow_their_points_across_chunks(small_chunks):
@@ -87,6 +90,7 @@ def test_in_arrays_only_negative_values_are_unlabelled():
         ({"labels": "a.csv", "label_field": "truth"}, "not both"),
         ({"labels": "a.csv", "unlabelled": 0}, "go with --label-field"),
         ({"labels": "a.xlsx"}, "Export it as CSV"),
+        ({"labels": {"roof": np.zeros((2, 3))}}, "use Clicks"),
         ({}, "No labels were given"),
     ],
 )

@@ -51,6 +51,13 @@ def test_a_full_disk_is_our_error_and_leaves_nothing():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_a_private_file_stays_private_when_it_is_replaced():
+    Path("out.csv").touch(0o600)
+    write_csv("out.csv", ["a"], [])
+    assert Path("out.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_an_output_that_is_an_input_is_refused_under_any_name():
     scan = open_scan(save_las("in.laz", scattered()))
     save_text(Path("picks.txt"), "1 2 3")

@@ -146,6 +146,21 @@ def test_withheld_points_keep_their_class_and_shape_no_features(plain):
     assert np.array_equal(classes[~is_noise], plain.model.predict(las.xyz[~is_noise]).classes)
 
 
+@pytest.mark.parametrize("flags", [("FALSE", "TRUE"), ("", "1")])
+def test_a_withheld_flag_may_be_a_word_or_left_empty(flags, plain):
+    rows = (f"{x},{y},{z},{flags[i == 0]},roof\n" for i, (x, y, z) in enumerate(XYZ.tolist()))
+    Path("in.csv").write_text("X,Y,Z,Withheld_flag,class\n" + "".join(rows))
+    assert np.array_equal(plain.model.predict("in.csv").classes, [0, *plain.model.predict(XYZ[1:]).classes])
+
+
+@pytest.mark.parametrize("name", ["red", "classification"])
+def test_text_in_a_field_that_is_needed_as_numbers_is_refused(name, coloured):
+    fields = {each: np.array([1, 2]) for each in (*COLOURS, "classification")}
+    fields[name] = np.array(["1", "#VALUE!"], object)
+    with pytest.raises(FewpointError, match=f"'{name}' is needed, but does not hold one number"):
+        coloured.predict(Cloud(XYZ[:2], fields), keep_classes=[2])
+
+
 def test_a_class_above_255_is_refused_before_training(monkeypatch):
     monkeypatch.setattr("fewpoint.pipeline.train.Training", None)
     with pytest.raises(FewpointError, match="class 300"):

@@ -101,6 +101,7 @@ def test_the_compiled_parser_agrees_with_arrow_on_damaged_words_or_gives_up(monk
     table = 'oak|1.5|-2|3|"old, tall"\n"é"|4|5|6|7\r\n\n'
     for delimiter in " ,\t;" * 3 * TRIALS:
         data = damaged(table.replace("|", delimiter).encode() * 3, rng)
+        data = data.decode(errors="replace").encode()
         if data.strip() and parse_plain(data, 5, delimiter, ".", (1, 2, 3), (0, 4)):
             results = []
             for least in (0, len(data)):

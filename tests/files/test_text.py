@@ -126,3 +126,9 @@ def test_a_column_of_text_is_kept_as_text_and_refused_where_it_cannot_be():
     assert list(read("out.csv").fields["note"]) == ["=1+1", "oak, old"]
     with pytest.raises(FewpointError, match=r"'note' of in\.csv holds text"):
         classify(path, "out.laz")
+
+
+def test_words_in_another_encoding_are_refused_and_not_garbled():
+    Path("trees.csv").write_bytes(("x,y,z,species\n" + lines("{},{},{},Föhre")).encode("cp1252"))
+    with pytest.raises(FewpointError, match=r"trees\.csv holds 'F.hre'.*UTF-8"):
+        read("trees.csv")

@@ -6,6 +6,14 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 
+_FARTHEST = 1e12  # beyond this a coordinate stands for "no data"
+
+
+def has_position(xyz: np.ndarray) -> np.ndarray:
+    """Which of (N, 3) points are somewhere, as an (N,) mask."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.abs(xyz) @ np.ones(3) < _FARTHEST
+
 
 @dataclass(eq=False)
 class Cloud:

@@ -65,14 +65,16 @@ def canonical_names(stored: Sequence[str]) -> list[str]:
     return names
 
 
+def match_field(names: Collection[str], wanted: str) -> str | None:
+    """The one of `names` that a user means, by our name for it or by the file's."""
+    exact = [name for name in (wanted, *canonical_names([wanted])) if name in names]
+    return next(iter(exact or [name for name in names if plain(name) == plain(wanted)]), None)
+
+
 def find_field(scan: "Scan", wanted: str) -> str:
-    """The field of `scan` that a user means, by our name for it or by the file's."""
-    for name in (wanted, *canonical_names([wanted])):
-        if name in scan.field_names:
-            return name
-    for name in scan.field_names:
-        if plain(name) == plain(wanted):
-            return name
+    """The field of `scan` that a user means, which it must have."""
+    if (name := match_field(scan.field_names, wanted)) is not None:
+        return name
     held = ", ".join(scan.field_names) or "none besides its coordinates"
     raise FewpointError(f"{scan.name} has no field '{wanted}'. Its fields are: {held}.")
 
@@ -85,7 +87,7 @@ def feature_fields(scan: "Scan", chosen: Sequence[str] | None, exclude: Collecti
     """
     if chosen is None:
         held = scan.head(name for name in SURFACE_FIELDS if name in scan.field_names and name not in exclude)
-        return [name for name, values in held.fields.items() if _is_one_number(values)]
+        return [name for name, values in held.fields.items() if is_one_number(values)]
     expanded = (each for name in chosen for each in (COLOURS if plain(name) == "rgb" else [name]))
     names = list(dict.fromkeys(find_field(scan, name) for name in expanded))
     for name, values in scan.head(names).fields.items():
@@ -94,15 +96,23 @@ def feature_fields(scan: "Scan", chosen: Sequence[str] | None, exclude: Collecti
                 f"{scan.name}: '{name}' holds labels or results, so it cannot be a feature. "
                 "Leave it out of --fields."
             )
-        if not _is_one_number(values):
+        if not is_one_number(values):
             raise FewpointError(
                 f"{scan.name}: '{name}' does not hold one number per point. Leave it out of --fields."
             )
     return names
 
 
-def _is_one_number(values: np.ndarray) -> bool:
+def is_one_number(values: np.ndarray) -> bool:
     return values.ndim == 1 and values.dtype.kind in "buif"
+
+
+def is_withheld(cloud: Cloud) -> np.ndarray:
+    """An (N,) mask. In a table the flag may be a word, as R and spreadsheets write it."""
+    flags = cloud.fields.get("withheld", np.zeros(len(cloud), bool))
+    if is_one_number(flags):
+        return flags > 0
+    return np.isin(np.char.lower(flags.astype(str)), ("true", "yes", "t", "1"))
 
 
 def fields_to_keep(fields: Mapping[str, np.ndarray], *, objects: bool) -> dict[str, str]:

@@ -15,7 +15,7 @@ def check_outputs(
     result: str | os.PathLike, others: Iterable[Path], inputs: Sequence[Path], scan: Scan
 ) -> None:
     """`check_output` for the `result` of a scan and a run's other outputs, no two of which may be one."""
-    seen = set()
+    seen: set[str] = set()
     for path, written in [(Path(result), scan), *((other, None) for other in others)]:
         check_output(path, [scan.path, *inputs], written)
         if os.path.realpath(path) in seen:

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,6 +29,8 @@ def atomic(path: str | os.PathLike) -> Iterator[Path]:
         yield temporary
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
+        with suppress(OSError):  # there may be no earlier file, or no permissions on this disk
+            shutil.copymode(target, temporary)
         temporary.replace(target)
     except OSError as error:
         raise FewpointError(

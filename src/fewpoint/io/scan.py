@@ -10,7 +10,7 @@ import numpy as np
 
 from fewpoint.core.classes import checked_code
 from fewpoint.core.cloud import Cloud, Prediction
-from fewpoint.core.errors import FewpointError
+from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.io import formats
 from fewpoint.io.fields import fields_to_keep, find_field, with_results
 from fewpoint.io.source import CHUNK, Loaded, Source
@@ -22,7 +22,7 @@ _POINTS_KEPT_OPEN = 20_000_000
 
 
 class Scan:
-    """An opened scan. LAS, LAZ and binary PLY stream from disk; other formats are held in memory.
+    """An opened scan. LAS, LAZ, E57 and binary PLY stream from disk; other formats are held in memory.
 
     Attributes:
         name: The file's name, or the cloud's.
@@ -160,7 +160,7 @@ def _scans_in(folder: Path) -> Sequence[Path]:
         # Beside other scans, a .txt or .csv is a read-me, a list of clicks or a table of objects.
         scans = [file for file in files if file.suffix.lower() not in (".txt", ".csv")]
         if scans and (others := [file.name for file in files if file not in scans]):
-            log.info("%s: not taken as scans unless you name them: %s", folder, ", ".join(others[:5]))
+            log.info("%s: not taken as scans unless you name them: %s", folder, first_few(others))
         if files and (scans or pattern != "*" or not (folder / "velodyne").is_dir()):  # KITTI's calib.txt
             return scans or files
     raise FewpointError(f"The folder {folder} holds no scans. Check the path.")

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import Scan, find_field
+from fewpoint.io import Scan
+from fewpoint.io.fields import match_field
 from fewpoint.pipeline.fields import FieldSummary
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.results import Rules
@@ -25,11 +26,11 @@ def open_world(
     on_error: Callable[[Scan, FewpointError], None] | None = None,
 ) -> World:
     """Read one scan, or the tiles of one survey. With `on_error`, a scan that cannot be used is left out."""
-    rules, usable = rules or Rules(), []
+    rules, usable, names = rules or Rules(), [], [channel.name for channel in plan.channels]
     for scan in scans:
         try:
             rules.check(scan)
-            _refuse_lacking(plan, scan, [each.name for each in plan.channels if not _has(scan, each.name)])
+            _refuse_lacking(plan, scan, [name for name in names if not match_field(scan.field_names, name)])
             usable.append(scan)
         except FewpointError as error:
             if on_error is None:
@@ -41,7 +42,6 @@ def open_world(
         for channel in plan.channels:
             summary.match_scale(channel, scan.name)
 
-    names = [channel.name for channel in plan.channels]
     store = PointStore(usable, names, keep_classes=bool(rules.keep), vet=vet, on_error=on_error)
     check_survey(store)
     world, spacing = World(store, plan), spacing_of(store, seeds=32)
@@ -52,13 +52,6 @@ def open_world(
             "train on a scan like it."
         )
     return world
-
-
-def _has(scan: Scan, name: str) -> bool:
-    try:
-        return bool(find_field(scan, name))
-    except FewpointError:
-        return False
 
 
 def _refuse_lacking(plan: Plan, scan: Scan, lacking: Sequence[str]) -> None:

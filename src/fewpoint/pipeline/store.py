@@ -11,15 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fewpoint.core import progress
+from fewpoint.core.cloud import has_position
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.spill import Shelf, Spill
 from fewpoint.geometry.tiles import compact_order
 from fewpoint.io import Frame, Scan, find_field, metric_frame
+from fewpoint.io.fields import is_one_number, is_withheld
 from fewpoint.pipeline.fields import FieldSummary
 
 BLOCK = 2048
 SAMPLE_STRIDE = 251
-_FARTHEST = 1e12  # beyond this a coordinate stands for "no data"
 
 
 @dataclass(frozen=True)
@@ -133,15 +134,22 @@ class PointStore:
         )
         first = int(self.firsts[-1])
         for cloud in scan.chunks([*names, *(name for name in others if name in scan.field_names)]):
-            withheld, classes = np.flatnonzero(cloud.fields.get("withheld", ())), None
-            if "classification" in cloud.fields and (self._keep_classes or len(withheld)):
-                classes = self.spill.put(cloud.fields["classification"])
+            for name in [*names, *["classification"] * self._keep_classes]:
+                if not is_one_number(cloud.fields[name]):
+                    raise FewpointError(
+                        f"{scan.name}: '{name}' is needed, but does not hold one number per point. "
+                        "Replace any text in it with numbers."
+                    )
+            withheld, before = np.flatnonzero(is_withheld(cloud)), cloud.fields.get("classification")
+            classes = None
+            if before is not None and is_one_number(before) and (self._keep_classes or len(withheld)):
+                classes = self.spill.put(before)
             chunk = Chunk(len(self.scans), first, len(cloud), classes, self.spill.put(withheld))
-            xyz, index = frame.apply(cloud.xyz), np.arange(len(cloud))
-            if len(withheld) or not -_FARTHEST < xyz.min() <= xyz.max() < _FARTHEST:
-                usable = (np.abs(xyz) < _FARTHEST).all(1)
-                usable[withheld] = False
-                xyz, index = xyz[usable], index[usable]
+            xyz = frame.apply(cloud.xyz)
+            usable = has_position(xyz)
+            usable[withheld] = False
+            index = np.flatnonzero(usable)
+            xyz = xyz if len(index) == len(xyz) else xyz[index]
             yield self._shelve(chunk, xyz, index, [cloud.fields[name] for name in names], summary)
             first += len(cloud)
             progress.report("Reading", first, total)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewpoint.core.cloud import Prediction
+from fewpoint.core.errors import first_few
 from fewpoint.core.labels import Labels
 from fewpoint.core.settings import Settings
 from fewpoint.io import (
@@ -62,7 +63,7 @@ class Training:
         pick_device(settings.device)
         if not tiles and not all(map(len, labels.scans)):  # they would teach nothing, and skew the plan
             idle = [scan.name for scan, own in zip(scans, labels.scans, strict=True) if not len(own)]
-            log.info("Left out for having no labels: %s.", ", ".join(idle[:5]) + ", ..." * (len(idle) > 5))
+            log.info("Left out for having no labels: %s.", first_few(idle))
             scans = [scan for scan, own in zip(scans, labels.scans, strict=True) if len(own)]
             labels = replace(labels, scans=tuple(filter(len, labels.scans)))
         names = shared_fields(scans, settings, labels.source_fields)

@@ -52,6 +52,17 @@ class Rows:
             numeric: Other columns that must hold numbers.
             text: The columns that are known not to.
         """
+        try:
+            return self._parse(axes, numeric, text)
+        except UnicodeDecodeError as error:
+            raise FewpointError(
+                f"{self.path} holds {error.object[:40].decode(errors='replace')!r}, which is not UTF-8 text. "
+                "Save the file as UTF-8."
+            ) from error
+
+    def _parse(
+        self, axes: Sequence[int], numeric: Collection[int], text: Collection[int]
+    ) -> list[np.ndarray]:
         if len(self.data) > _WORTH_COMPILING and len(axes) == 3:
             from fewpoint.io.formats.plain import parse_plain
 
@@ -152,7 +163,7 @@ def _decoded(dictionaries: pa.ChunkedArray) -> np.ndarray:
     for coded in dictionaries.chunks:
         places.append(coded.indices.to_numpy() + np.int64(len(texts)))
         cells = coded.dictionary.to_numpy(zero_copy_only=False)
-        texts += [from_text(cell.decode(errors="replace").strip()) for cell in cells]
+        texts += [from_text(cell.decode().strip()) for cell in cells]
     return np.array(texts, object)[np.concatenate(places)]
 
 

@@ -57,6 +57,7 @@ def read_labels(
             "a column 'instance', and a row with no class is skipped."
         )
     else:
+        _refuse_labels_as_scans(opened, label_paths(labels))
         found = labels_of_files(opened, files)
     if for_training and len(found.names) < 2:
         given = [f.name if isinstance(f, Path) else "the clicks" for _, f in files or ()]
@@ -73,15 +74,27 @@ def label_paths(labels: LabelsLike | None) -> list[Path]:
     return [file for _, file in _as_files(labels) or () if isinstance(file, Path)]
 
 
+def _refuse_labels_as_scans(scans: Sequence[Scan], files: Sequence[Path]) -> None:
+    """In a folder of text scans a file of clicks passes for one more, which they would all fit exactly."""
+    paths = set(map(os.path.realpath, files))
+    both = [scan.path for scan in scans if scan.path and os.path.realpath(scan.path) in paths]
+    if 0 < len(both) < len(scans):
+        raise FewpointError(
+            f"{both[0]} is given both as labels and as one of the scans. Move it out of their folder, or "
+            "name the scans one by one."
+        )
+
+
 def _as_files(labels: LabelsLike | None) -> list[LabelFile] | None:
     """The label files that were given; None if the labels are a class for every point."""
     if labels is None:
         return []
     if isinstance(labels, Mapping):
         groups = {name: [files] if isinstance(files, _File) else files for name, files in labels.items()}
-        return [
-            (name, f if isinstance(f, Clicks) else Path(f)) for name, files in groups.items() for f in files
-        ]
+        pairs = [(name, file) for name, files in groups.items() for file in files]
+        if not all(isinstance(file, _File) for _, file in pairs):
+            raise FewpointError("A mapping gives each class its files. For arrays, use Clicks(xyz, classes).")
+        return [(name, file if isinstance(file, Clicks) else Path(file)) for name, file in pairs]
     if isinstance(labels, _File):
         return [split_class(labels)]
     if isinstance(labels, list | tuple) and all(isinstance(each, _File) for each in labels):

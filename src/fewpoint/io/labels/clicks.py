@@ -12,7 +12,7 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import AXES, canonical_names, plain
-from fewpoint.io.labels.marks import Clicks, Marks, class_keys, object_ids
+from fewpoint.io.labels.marks import Clicks, Marks, object_ids
 from fewpoint.io.labels.shapes import (
     CLASS_COLUMNS,
     INSTANCE_COLUMNS,
@@ -104,7 +104,7 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
 
     if class_at is not None and (keys[class_at] == "class" or not _are_default_names(column(class_at))):
         classes = _without_zeros(column(class_at), dialect) if dialect.mark == "//" else column(class_at)
-        marks = replace(marks, classes=class_keys(classes, name, marks.rows, "row"))
+        marks = replace(marks, classes=np.array(classes, object))
     if (at := find_column(header, INSTANCE_COLUMNS)) is not None:
         ids = [plain_number(cell, dialect.decimal) or cell for cell in column(at)]
         marks = replace(marks, instance=object_ids(ids))
@@ -139,12 +139,11 @@ def _without_header(name: str, dialect: Dialect, rows: list[Row]) -> list[Marks]
             at = at[1:]  # the end of a name such as "tree 2"
         names.append(from_text(" ".join(cells[: at[0]] or cells[at[-1] + 1 :]).strip()))
         numeric.append((number, cells[at[0] : at[-1] + 1]))
-    numbers = np.array([number for number, _ in rows], int)
     widths = {len(cells) for _, cells in numeric}
 
     def reading(first: int, classes: Sequence[str] | None) -> Marks:
         marks = _positions(name, dialect, numeric, range(first, first + 3))
-        return replace(marks, classes=None if classes is None else class_keys(classes, name, numbers, "row"))
+        return replace(marks, classes=None if classes is None else np.array(classes, object))
 
     def is_whole(at: int) -> bool:
         return all((dialect.number(cells[at]) or 0) % 1 == 0 for _, cells in numeric if len(cells) > 3)
@@ -186,7 +185,7 @@ def _positions(name: str, dialect: Dialect, rows: Sequence[Row], axes: Sequence[
 
 def read_clicks(path: str | os.PathLike) -> Clicks:
     """The rows of a table of clicks as they stand, with classes as text and "" where there is none."""
-    marks = read_table(Path(path))[0]
+    marks = read_table(Path(path))[0].with_class_keys()
     if marks.outlines:
         raise FewpointError(f"{path} holds polygons, not only clicks. Give a file of clicks here.")
     classes = [""] * len(marks) if marks.classes is None else [str(key) for key in marks.classes]

@@ -1,5 +1,6 @@
 """Labels that are a field of the scan, or an array with a value for each of its points."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,12 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewpoint.core.classes import MAX_CODE, assign_codes, checked_code
-from fewpoint.core.cloud import Cloud
+from fewpoint.core.cloud import Cloud, has_position
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
-from fewpoint.io.fields import find_field
+from fewpoint.io.fields import find_field, is_withheld
 from fewpoint.io.labels.marks import class_keys, object_ids
 from fewpoint.io.scan import Scan, in_turn
+
+log = logging.getLogger(__name__)
 
 _UNCLASSIFIED = 1
 
@@ -55,6 +58,8 @@ class Column:
             )
             if values.ndim != 1:
                 raise FewpointError(f"{self.name} holds several values for each point. Choose another field.")
+            if values.dtype == object:
+                values = np.where(np.equal(values, np.array(None)), "", values)
             yield values, chunk
             start += len(chunk)
 
@@ -91,10 +96,10 @@ def labels_of_columns(
     code_of_text = {text: codes.get(key, -1) for text, key in zip(texts, keys, strict=True)}
 
     counts: Counter[float] = Counter()
-    results, fields = [], {column.field for column in columns}
+    results, unused, fields = [], 0, {column.field for column in columns}
     for number, (scan, column) in enumerate(zip(in_turn(scans), columns, strict=True)):
-        index, found = _labelled(column, code_of_text, skipped, counts)
-        instance = None
+        index, found, lost = _labelled(column, code_of_text, skipped, counts)
+        instance, unused = None, unused + lost
         if instances is not None:
             ids = Column.of(scan, instances[number])
             instance = _ids_at(ids, index)
@@ -105,6 +110,8 @@ def labels_of_columns(
             f"{columns[0].name}: the commonest value is 1, which LAS calls unclassified. If those points are "
             "not labelled, add --unlabelled 1. If 1 is a class, such as 'other', add --unlabelled 0."
         )
+    if unused:
+        log.warning(f"{unused:,} labels are not used, since their points are withheld or have no position.")
     present = sorted(int(code) for code, count in counts.items() if count and code not in skipped)
     return Labels(
         tuple(results),
@@ -138,19 +145,23 @@ def _survey(column: Column) -> tuple[bool, dict[str, None]]:
 
 def _labelled(
     column: Column, code_of_text: dict[str, int], skipped: set[float], counts: Counter[float]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The indices and codes of the labelled points. Adds the count of every code to `counts`."""
-    indices, codes, start = [], [], 0
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The indices and codes of the labelled points, and the number of labels on points that cannot be used.
+
+    Adds the count of every code to `counts`.
+    """
+    indices, codes, start, unused = [], [], 0, 0
     for values, chunk in column.read():
         if values.dtype.kind not in "buif":
             texts, inverse = np.unique(values.astype(str), return_inverse=True)
             values = np.array([code_of_text[text] for text in texts])[inverse]
-        wanted = (values >= 0) & np.isfinite(chunk.xyz @ np.ones(3)) & (chunk.fields.get("withheld", 0) == 0)
+        wanted, usable = values >= 0, has_position(chunk.xyz) & ~is_withheld(chunk)
         for value in skipped:
             is_skipped = wanted & (values == value)
             wanted &= ~is_skipped
-            counts[value] += int(is_skipped.sum())
-        index = np.flatnonzero(wanted)
+            counts[value] += int((is_skipped & usable).sum())
+        unused += int((wanted & ~usable).sum())
+        index = np.flatnonzero(wanted & usable)
         found = values[index]
         if found.dtype.kind != "b" and found.dtype != np.uint8:
             for wrong in found[(found > MAX_CODE) | (found != np.floor(found))][:1]:
@@ -161,4 +172,4 @@ def _labelled(
         codes.append(found.astype(np.uint8))
         counts.update(dict(enumerate(np.bincount(codes[-1]).tolist())))
         start += len(values)
-    return np.concatenate(indices), np.concatenate(codes)
+    return np.concatenate(indices), np.concatenate(codes), unused

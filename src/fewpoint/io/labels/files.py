@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from fewpoint.core.classes import assign_codes
-from fewpoint.core.errors import FewpointError
+from fewpoint.core.cloud import has_position
+from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.core.labels import Labels, ScanLabels
+from fewpoint.core.metrics import count_rows
 from fewpoint.io import formats
 from fewpoint.io.labels.clicks import read_table
 from fewpoint.io.labels.field import labels_of_columns
@@ -65,15 +68,28 @@ def labels_of_files(scans: Sequence[Scan], files: Sequence[LabelFile]) -> Labels
         pairs = list(
             dict.fromkeys(f"{where(firsts[point[i]])} and {where(labels[i])}" for i in clashing[:1000])
         )
-        listed = "; ".join(pairs[:5]) + " and more" * (len(pairs) > 5)
+        listed = first_few(pairs, "; ")
         log.warning("Left out %d points that were given two classes: %s.", len(firsts) - len(kept), listed)
 
+    _report_mixed_objects(kept, names)
     has_objects = any(each.marks.instance is not None for each in placed)
     per_scan = tuple(
         ScanLabels(own["index"].copy(), own["code"].copy(), own["instance"].copy() if has_objects else None)
         for own in np.split(kept, np.searchsorted(kept["scan"], range(1, len(scans))))
     )
     return Labels(per_scan, {code: names[code] for code in np.unique(kept["code"]).tolist()})
+
+
+def _report_mixed_objects(labels: np.ndarray, names: dict[int, str]) -> None:
+    """Warn of an id in two classes, as when trees and buildings are each numbered from 1."""
+    clicks, classes = labels[labels["instance"] > 0], defaultdict(list)
+    for scan, instance, code in count_rows(clicks["scan"], clicks["instance"], clicks["code"]):
+        classes[scan, instance].append(names[code])
+    if mixed := [" and ".join(each) for each in classes.values() if len(each) > 1]:
+        log.warning(
+            f"{len(mixed):,} object ids are used in more than one class, such as {mixed[0]}, and each is "
+            "taken as one object. If they are separate objects, give each an id of its own."
+        )
 
 
 def _classes(placed: Placed) -> np.ndarray:
@@ -152,11 +168,10 @@ def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:
         raise FewpointError(
             f"{file} is not a kind of label file that fewpoint reads. Export it as CSV or GeoJSON."
         )
-    if suffix in (".geojson", ".json"):
-        return [read_geojson(file)]
     if formats.is_scan(file) and suffix not in formats.TEXT_SUFFIXES:
         return [_read_cloud(open_scan(file), own_classes=own_classes)]
-    return read_table(file)
+    readings = [read_geojson(file)] if suffix in (".geojson", ".json") else read_table(file)
+    return [marks.with_class_keys() for marks in readings] if own_classes else readings
 
 
 def _read_cloud(cut: Scan, *, own_classes: bool) -> Marks:
@@ -186,4 +201,4 @@ def _read_cloud(cut: Scan, *, own_classes: bool) -> Marks:
                 classes=keys[found.classes],
                 instance=found.instance,
             )
-    return marks.select(np.isfinite(marks.xyz).all(1))
+    return marks.select(has_position(marks.xyz))

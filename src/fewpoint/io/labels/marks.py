@@ -57,7 +57,8 @@ class Marks:
         name: What messages call the file.
         rows: (N,) the number that messages give each row.
         xyz: (N, 3), with a z of NaN where there is no height. For an outline, its first corner.
-        classes: (N,) objects: each row's `ClassKey`, or "" for none. None if the file gives no classes.
+        classes: (N,) objects: each row's `ClassKey`, or "" for none; as the file spells them until
+            `with_class_keys`. None if the file gives no classes.
         outlines: For the rows that are polygons, by position: their rings, each (K, 2).
         rounding: (3,) the most that writing the coordinates down can have moved them.
         crs: The coordinate system, if the file declares one.
@@ -80,6 +81,11 @@ class Marks:
 
     def where(self, i: int) -> str:
         return f"{self.name} {self.row_word} {self.rows[i]}"
+
+    def with_class_keys(self) -> "Marks":
+        if self.classes is None:
+            return self
+        return replace(self, classes=class_keys(self.classes, self.name, self.rows, self.row_word))
 
     def select(self, wanted: np.ndarray) -> "Marks":
         """The rows of an (N,) mask."""

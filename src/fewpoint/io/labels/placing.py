@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from fewpoint.core.errors import FewpointError
+from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.io.frame import metric_frame, within_degrees
 from fewpoint.io.labels.marks import Marks
 from fewpoint.io.labels.matching import OffTheScan, copied_points, nearby_points
@@ -103,12 +103,15 @@ def _scans_allowed(marks: Marks, scans: Sequence[Scan]) -> tuple[Marks, list[np.
     kept = np.asarray(allowed.any(0))
     if not kept.any():
         raise FewpointError(
-            f"{marks.name} is for other scans ({_some(unknown)}) than those given "
-            f"({_some([scan.name for scan in scans])}). Check its 'scan' column."
+            f"{marks.name} is for other scans ({first_few(unknown)}) than those given "
+            f"({first_few([scan.name for scan in scans])}). Check its 'scan' column."
         )
     if unknown:
         log.warning(
-            "%s: skipped %d rows for scans that were not given: %s", marks.name, (~kept).sum(), _some(unknown)
+            "%s: skipped %d rows for scans that were not given: %s",
+            marks.name,
+            (~kept).sum(),
+            first_few(unknown),
         )
     return marks.select(kept), list(allowed[:, kept])
 
@@ -127,10 +130,10 @@ def _report(
     marks: Marks, scans: Sequence[Scan], *, far: np.ndarray, moved: np.ndarray, gap: np.ndarray
 ) -> None:
     if far.any():
-        rows = _some([str(row) for row in marks.rows[far][:6]])
+        rows = first_few([str(row) for row in marks.rows[far]])
         raise OffTheScan(
             f"{marks.name}: {far.sum():,} of {len(marks):,} labels are far from every point of "
-            f"{_some([scan.name for scan in scans])}, typically {np.median(gap[far]):,.2f} away "
+            f"{first_few([scan.name for scan in scans])}, typically {np.median(gap[far]):,.2f} away "
             f"({marks.row_word}s {rows}). {_remedy(marks, scans, far.mean())}"
         )
     if moved.any():
@@ -147,10 +150,10 @@ def _report_empty_outlines(marks: Marks, placed_rows: np.ndarray, scans: Sequenc
     if len(empty) and not len(placed_rows):
         raise OffTheScan(
             f"{marks.name}: none of its {len(empty):,} polygons covers a point of "
-            f"{_some([scan.name for scan in scans])}. {_remedy(marks, scans, 1)}"
+            f"{first_few([scan.name for scan in scans])}. {_remedy(marks, scans, 1)}"
         )
     if len(empty):
-        rows = _some([str(row) for row in marks.rows[empty]])
+        rows = first_few([str(row) for row in marks.rows[empty]])
         log.warning("%s: %d polygons cover no points (%ss %s).", marks.name, len(empty), marks.row_word, rows)
 
 
@@ -161,7 +164,3 @@ def _remedy(marks: Marks, scans: Sequence[Scan], share: float) -> str:
     if within_degrees(marks.xyz[:, :2]) and np.ptp(marks.xyz[:, :2], axis=0).max() < 1:
         remedy += " Longitude and latitude need a scan that declares a standard coordinate system."
     return remedy
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + ("..." if len(names) > 5 else "")

@@ -14,7 +14,7 @@ _DATUM_SHIFT = 1000  # two datums of one projection differ by less than this
 
 def in_frame(marks: Marks, scan: Scan, frame: Frame) -> Marks:
     """The marks with their positions, outlines and rounding in the frame. Heights are in the scan's unit."""
-    reproject = _reprojection(marks, scan)
+    reproject = reprojection(marks, scan)
 
     def move(xyz: np.ndarray) -> np.ndarray:
         x, y = reproject(xyz[:, 0], xyz[:, 1]) if reproject else xyz.T[:2]
@@ -32,7 +32,7 @@ def in_frame(marks: Marks, scan: Scan, frame: Frame) -> Marks:
     return replace(marks, xyz=move(marks.xyz), outlines=outlines, rounding=rounding)
 
 
-def _reprojection(marks: Marks, scan: Scan) -> Callable | None:
+def reprojection(marks: Marks, scan: Scan) -> Callable | None:
     """What brings x and y to the scan's system, if they are in another."""
     if not scan.crs or marks.crs == scan.crs or not (marks.crs or within_degrees(marks.xyz[:, :2])):
         return None

@@ -10,7 +10,7 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import plain
-from fewpoint.io.labels.marks import Marks, class_keys, object_ids
+from fewpoint.io.labels.marks import Marks, object_ids
 
 CLASS_COLUMNS = ("class", "classification", "label", "classname", "classid", "classcode", "category", "name")
 INSTANCE_COLUMNS = ("instance", "instanceid", "object")
@@ -58,7 +58,7 @@ def read_geojson(path: Path) -> Marks:
     classes, instance, scan = map(column, (CLASS_COLUMNS, INSTANCE_COLUMNS, SCAN_COLUMNS))
     return replace(
         marks,
-        classes=None if classes is None else class_keys(classes, path.name, marks.rows, "feature"),
+        classes=None if classes is None else np.fromiter(classes, object),
         instance=None if instance is None else object_ids(instance),
         scan=None if scan is None else np.array([str(each or "") for each in scan], object),
         crs=crs and str(crs),

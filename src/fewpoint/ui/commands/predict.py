@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fewpoint.core.errors import FewpointError
+from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.ui.commands import options as o
 
 
@@ -59,5 +59,5 @@ def predict(
     if skipped:
         console.say(f"Skipped {counted(skipped, 'result')} already finished with this model.")
     if failed:
-        names = ", ".join(each.scan.name for each in failed[:10]) + ", ..." * (len(failed) > 10)
+        names = first_few([each.scan.name for each in failed])
         raise FewpointError(f"No result for {len(failed):,} of {counted(len(outcomes), 'scan')}: {names}")

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fewpoint.core.cloud import has_position
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import Scan, metric_frame
-from fewpoint.io.fields import COLOURS
+from fewpoint.io.fields import COLOURS, is_withheld
 from fewpoint.pipeline.picked import points_at, sample_index
 from fewpoint.ui.colours import own_colours, stretched
 from fewpoint.ui.labeller.stage import Stage
@@ -28,7 +29,7 @@ class Shown:
         cloud = points_at(
             scan, index, [f for f in (*COLOURS, "intensity", "withheld") if f in scan.field_names]
         )
-        kept = np.isfinite(cloud.xyz).all(1) & (cloud.fields.get("withheld", 0) == 0)
+        kept = has_position(cloud.xyz) & ~is_withheld(cloud)
         if not kept.any():
             raise FewpointError(f"{scan.name} has no point with a position. Check how it was exported.")
         self.scan, self.index, self.xyz = scan, index[kept], cloud.xyz[kept]

@@ -8,7 +8,7 @@ from string import Template
 
 import numpy as np
 
-from fewpoint.core.cloud import Cloud, Prediction
+from fewpoint.core.cloud import Cloud, Prediction, has_position
 from fewpoint.core.labels import ScanLabels
 from fewpoint.io import atomic
 from fewpoint.io.fields import COLOURS
@@ -62,7 +62,7 @@ def write_report(
     """
     codes = wording.class_codes(plan.classes, predicted)
     palette, labels = class_palette(codes), sum(clicks.values())
-    placed = np.isfinite(cloud.xyz).all(1)
+    placed = has_position(cloud.xyz)
     pictures = ""
     if placed.any():
         colours = own_colours(cloud)
