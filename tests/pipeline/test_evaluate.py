@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -48,6 +49,21 @@ def test_folders_pair_by_name_and_pool_their_counts(tmp_path, capsys):
     assert f"mIoU {reference_miou(pairs[:1]):.1f}" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("suffix", [".npz", ".las"])
+def test_memory_does_not_grow_with_the_number_of_files(suffix, tmp_path):
+    cloud = Cloud(np.indices((100, 100, 1)).reshape(3, -1).T, {"classification": np.ones(10_000, np.uint8)})
+    paths = [tmp_path / f"{number}{suffix}" for number in range(30)]
+    for path in paths:
+        io.write(path, cloud)
+    peaks = []
+    for count in (2, 30):
+        tracemalloc.start()
+        evaluate(paths[:count], paths[:count])
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.5 * peaks[0]
+
+
 def test_arrays_score_as_a_file_read_in_chunks_does(tmp_path, monkeypatch):
     guess, truth = scored_pair(0)
     whole = evaluate(guess, truth)
@@ -63,6 +79,17 @@ def test_zero_is_a_class_only_beside_negative_values_or_on_request():
     assert evaluate(guess, np.array([0, 0, 1, np.nan])).points == 1
     assert evaluate(guess, np.array([0, 0, 1, -1]))["mIoU"] == 50
     assert evaluate(guess, np.array([0, 0, 1, 1]), unlabelled=-1).points == 4
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_truths_fields_are_named_and_read_as_in_training():
+    guess = Cloud(
+        np.eye(4, 3), {"classification": np.array([5, 5, 2, 2]), "instance": np.array([1, 0, 0, 0])}
+    )
+    fields = {"classification": np.array([5, 5, 0, 1]), "treeID": np.array([4, np.finfo(float).max, 0, 0])}
+    names = {"label_field": "scalar_Classification", "instance_field": "treeid"}
+    scores = evaluate(guess, Cloud(guess.xyz, fields), **names, unlabelled=[0, 1])
+    assert (scores.points, scores["mIoU"], scores["mCov"]) == (2, 100, 100)
 
 
 def test_a_class_that_is_never_predicted_gives_valid_json():

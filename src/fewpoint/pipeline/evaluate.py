@@ -1,7 +1,7 @@
 """Score predicted scans against true ones, chunk by chunk."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import isnan
 from typing import Any
@@ -11,6 +11,8 @@ import numpy as np
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.metrics import Calibration, Confusion, ObjectScores, Overlaps, object_scores
 from fewpoint.core.progress import report
+from fewpoint.io.fields import match_field
+from fewpoint.io.labels.marks import object_ids
 from fewpoint.pipeline.pairing import Classified, Side, point_pairs, scan_pairs
 
 log = logging.getLogger(__name__)
@@ -50,51 +52,48 @@ def evaluate(
     *,
     label_field: str = "classification",
     instance_field: str | None = None,
-    unlabelled: float | None = None,
+    unlabelled: float | Collection[float] | None = None,
 ) -> Scores:
     """Score `predicted` against `truth`, each a file, folder, Cloud, Prediction, (N,) array or list of those.
 
     Args:
         label_field: The truth's field of classes.
         instance_field: The truth's field of object ids; by default ``instance``, if it has one.
-        unlabelled: The true value of points to leave out, besides NaN and negative ones. By default that
+        unlabelled: The true value or values to leave out, besides NaN and negative ones. By default that
             is 0, unless negative values occur, which makes 0 a class.
     """
-    sides = [(Side(a, "prediction"), Side(b, "truth")) for a, b in scan_pairs(predicted, truth)]
+    pairs = scan_pairs(predicted, truth)
+    many = len(pairs) > 1
+    sides = [(Side(a, "prediction", many=many), Side(b, "truth", many=many)) for a, b in pairs]
+    true_classes, true_ids = {}, {}
     for guess, true in sides:
-        _require_field(
-            guess, "classification", "Give the result of segment or predict first, then the truth."
-        )
-        _require_field(true, label_field, "Name the field of true classes with --label-field.")
-        if instance_field:
-            _require_field(true, instance_field, "Name the field of true object ids with --instance-field.")
-    true_ids = instance_field or "instance"
-    with_objects = any("instance" in guess.fields and true_ids in true.fields for guess, true in sides)
+        _field(guess, "classification", "Give the result of segment or predict first, then the truth.")
+        true_classes[true] = _field(true, label_field, "Name the field of true classes with --label-field.")
+        if instance_field or "instance" in true.fields:
+            remedy = "Name the field of true object ids with --instance-field."
+            true_ids[true] = _field(true, instance_field or "instance", remedy)
+    with_objects = any("instance" in guess.fields and true in true_ids for guess, true in sides)
     with_confidence = all("confidence" in guess.fields for guess, _ in sides)
     if unlabelled is None:
-        unlabelled = -1 if any(_has_negatives(true, label_field) for _, true in sides) else 0
+        unlabelled = -1 if any(_has_negatives(*each) for each in true_classes.items()) else 0
+    skipped = np.ravel(np.array(unlabelled, float))
 
     confusion, calibration, overlaps = Confusion(), Calibration(), []
     done, total = 0, sum(true.count for _, true in sides)
     for guess, true in sides:
         overlaps.append(Overlaps())
         guess_fields = [name for name in ("classification", "confidence", "instance") if name in guess.fields]
-        true_fields = [name for name in (label_field, true_ids) if name in true.fields]
+        true_fields = [names[true] for names in (true_classes, true_ids) if true in names]
         for ours, theirs in point_pairs(guess, guess_fields, true, true_fields):
-            true_classes = _whole(theirs[label_field], true, label_field)
-            known = (true_classes >= 0) & (true_classes != unlabelled)
-            true_classes, classes = (
-                true_classes[known],
-                _whole(ours["classification"], guess, "classification")[known],
-            )
-            confusion.add(true_classes, classes)
+            right = _whole(theirs[true_classes[true]], true, true_classes[true])
+            known = (right >= 0) & ~np.isin(right, skipped)
+            right, classes = right[known], _whole(ours["classification"], guess, "classification")[known]
+            confusion.add(right, classes)
             if with_confidence:
-                calibration.add(true_classes == classes, np.nan_to_num(ours["confidence"][known]))
-            if with_objects and true_ids in theirs:
-                ids = _whole(ours.get("instance", np.zeros(len(known), np.int64)), guess, "instance")
-                overlaps[-1].add(
-                    true_classes, _whole(theirs[true_ids], true, true_ids)[known], classes, ids[known]
-                )
+                calibration.add(right == classes, np.nan_to_num(ours["confidence"][known]))
+            if with_objects and true in true_ids:
+                ids = object_ids(ours.get("instance", np.zeros(len(known)))[known])
+                overlaps[-1].add(right, object_ids(theirs[true_ids[true]][known]), classes, ids)
             done += len(known)
             report("Scoring", done, total)
 
@@ -105,17 +104,17 @@ def evaluate(
             "Name the field that holds them with --label-field or, if 0 is a class, pass --unlabelled -1."
         )
     if points < total:
-        log.info(
-            f"Left out {total - points:,} of {total:,} points, whose truth is {unlabelled:g} or missing."
-        )
+        values = ", ".join(f"{value:g}" for value in skipped)
+        log.info(f"Left out {total - points:,} of {total:,} points, whose truth is {values} or missing.")
     return _scores(confusion, calibration if with_confidence else None, object_scores(overlaps))
 
 
-def _require_field(side: Side, field: str, remedy: str) -> None:
-    if field not in side.fields:
+def _field(side: Side, wanted: str, remedy: str) -> str:
+    if (name := match_field(side.fields, wanted)) is None:
         raise FewpointError(
-            f"{side.name} has no field '{field}' (it has: {', '.join(side.fields) or 'none'}). {remedy}"
+            f"{side.name} has no field '{wanted}' (it has: {', '.join(side.fields) or 'none'}). {remedy}"
         )
+    return name
 
 
 def _has_negatives(side: Side, field: str) -> bool:
@@ -132,9 +131,7 @@ def _whole(values: np.ndarray, side: Side, field: str) -> np.ndarray:
     if values.dtype.kind == "f":
         values = np.where(np.isfinite(values), values, -1)
     if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and (values % 1).any()):
-        raise FewpointError(
-            f"In {side.name}, '{field}' does not hold whole numbers. Give a field of codes or ids."
-        )
+        raise FewpointError(f"In {side.name}, '{field}' does not hold whole numbers. Give a field of codes.")
     return values.astype(np.int64)
 
 

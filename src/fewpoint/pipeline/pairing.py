@@ -18,9 +18,13 @@ Classified = ScanLike | Prediction
 
 
 class Side:
-    """A prediction or a truth, with or without coordinates, read as columns."""
+    """A prediction or a truth, with or without coordinates, read as columns.
 
-    def __init__(self, source: Classified, role: str) -> None:
+    As one of `many`, it holds no points in memory except while its chunks are being read.
+    """
+
+    def __init__(self, source: Classified, role: str, *, many: bool) -> None:
+        self._many = many
         self._scan: Scan | None = None
         self._columns: dict[str, np.ndarray] = {}
         if isinstance(source, Prediction):
@@ -33,13 +37,20 @@ class Side:
         self.name = str(self._scan.path) if self._scan and self._scan.path else f"the {role}"
         self.count = self._scan.count if self._scan else len(self._columns["classification"])
         self.fields = list(self._scan.field_names if self._scan else self._columns)
+        self._release()
 
     def chunks(self, fields: Sequence[str]) -> Iterator[dict[str, np.ndarray]]:
         """The columns in `fields`, and ``xyz`` if there are coordinates."""
         if self._scan is None:
             yield {name: self._columns[name] for name in fields}
-        else:
+            return
+        try:
             yield from ({"xyz": chunk.xyz, **chunk.fields} for chunk in self._scan.chunks(fields))
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        if self._scan and self._many:
             self._scan.release()
 
 

@@ -16,7 +16,8 @@ def evaluate(
         str | None, typer.Option(help="The truth's field of object ids, if not 'instance'.")
     ] = None,
     unlabelled: Annotated[
-        float | None, typer.Option(help="The true value to leave out. Default: 0, unless negatives occur.")
+        list[float] | None,
+        typer.Option(help="A true value to leave out. Repeatable. Default: 0, unless negatives occur."),
     ] = None,
 ) -> None:
     """Score a result against the truth: mIoU, accuracy, calibration and objects, in percent."""
@@ -25,7 +26,11 @@ def evaluate(
 
     with console.showing_progress():
         scores = scoring.evaluate(
-            predicted, truth, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
+            predicted,
+            truth,
+            label_field=label_field,
+            instance_field=instance_field,
+            unlabelled=unlabelled or None,
         )
     if as_json:
         print(json.dumps(scores.as_dict(), indent=1))
