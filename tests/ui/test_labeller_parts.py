@@ -3,6 +3,7 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
+import pyproj
 import pytest
 
 pytest.importorskip("viser")
@@ -70,6 +71,23 @@ def test_a_spreadsheets_file_is_resumed_and_nothing_in_it_is_lost(tmp_path):
     assert saved(book) == ["6", "tree", "", "6", "tree"]
     assert read_labels(SCAN, book.path).scans[0].index.tolist() == [0, 7, 8]
     assert [path.read_bytes() for path in tmp_path.glob("*.bak")] == [original]
+
+
+def test_clicks_in_degrees_still_fit_the_scan_once_others_are_added(tmp_path):
+    scan, path = open_scan(Cloud(XYZ, crs="EPSG:32632")), tmp_path / "clicks.csv"
+    lon, lat = pyproj.Transformer.from_crs(scan.crs, 4326, always_xy=True).transform(*XYZ[500, :2])
+    path.write_text(f"x,y,z,class\n{lon},{lat},100,roof\n")
+    book = ClickBook(path, scan)
+    book.label(7, XYZ[7], book.add_class("ground"))
+    assert read_labels(scan, path).scans[0].index.tolist() == [7, 500]
+
+
+def test_the_clicks_of_a_renamed_scan_still_fit_it_once_others_are_added(tmp_path):
+    path = tmp_path / "clicks.csv"
+    path.write_text("x,y,z,class,scan\n500000.123,5400000.456,100,roof,old.laz\n")
+    book = ClickBook(path, SCAN)
+    book.label(7, XYZ[7], book.add_class("ground"))
+    assert read_labels(SCAN, path).scans[0].index.tolist() == [0, 7]
 
 
 def test_a_click_that_cannot_be_saved_is_not_shown(tmp_path):

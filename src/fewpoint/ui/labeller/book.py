@@ -15,6 +15,7 @@ from fewpoint.io import Clicks, Scan, atomic, read_clicks, write_clicks
 from fewpoint.io.labels.clicks import read_table
 from fewpoint.io.labels.marks import ClassKey, class_keys
 from fewpoint.io.labels.placing import place
+from fewpoint.io.labels.projecting import reprojection
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,8 @@ class ClickBook:
 
     def label(self, point: int, xyz: np.ndarray, name: str, instance: int = 0) -> None:
         """Label a point, in place of any label that it had."""
-        scan = self._scan_name if any(row.scan for row in self.page.rows) else ""
+        usual = self._scan_name if any(row.scan for row in self.page.rows) else ""
+        scan = next((click.scan for click in self.page.clicks if click.scan), usual)  # it may be renamed
         click = Click(tuple(xyz.tolist()), name, instance, scan, point)
         self._turn(replace(self.page, rows=(*(row for row in self.page.rows if row.point != point), click)))
 
@@ -149,6 +151,8 @@ def _read(path: Path, scan: Scan) -> Page:
     if (answered := names != "").any():
         marks = read_table(path)[0]  # the same rows, with their line numbers and precision
         placed = place(marks.select(answered), [scan])
+        if reproject := reprojection(placed.marks, scan):  # new clicks will be in the scan's coordinates
+            found.xyz[:, :2] = np.column_stack(reproject(*found.xyz[:, :2].T))
         row_numbers = np.searchsorted(marks.rows, placed.marks.rows[placed.row])
         points = dict(zip(row_numbers.tolist(), placed.index.tolist(), strict=True))
     classes: tuple[str, ...] = ()
