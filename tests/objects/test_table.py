@@ -54,3 +54,12 @@ def test_the_table_measures_objects_on_a_slope_from_shuffled_chunks(ground, tmp_
     }  # fmt: skip
     assert float(shed[header.index("height")]) == 3
     assert shed[2].endswith("=shed") and not shed[2].startswith("=")
+
+
+@pytest.mark.filterwarnings("error")
+def test_class_2_is_not_the_ground_where_it_is_split_into_objects():
+    xyz = np.concatenate([sheet(0, 40, 0), sheet(15, 20, 3), [[3.4e38] * 3]])
+    classes, ids = np.repeat(np.uint8([[1, 2, 0], [0, 1, 0]]), [800, 100, 1], axis=1)
+    objects = ObjectTable(object_classes=[2])
+    objects.add(Cloud(xyz), Prediction(classes, np.ones(len(xyz)), ids))
+    assert [row.height for row in objects.rows()] == [3]

@@ -152,7 +152,7 @@ def write_object_table(results: Sequence[Result], path: str | os.PathLike) -> No
     """Write a CSV with a row for each object of one scan, or of one survey."""
     from fewpoint.pipeline.objects import ObjectTable
 
-    table = ObjectTable(results[0].frame.apply)
+    table = ObjectTable(results[0].frame.apply, object_classes=results[0].plan.object_classes)
     for result in results:
         for cloud, prediction in zip(result.scan.chunks(), result.chunks(), strict=True):
             table.add(cloud, prediction)

@@ -1,13 +1,13 @@
 """One row for each object of a scan, gathered chunk by chunk in bounded memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from os import PathLike
 
 import numpy as np
 
-from fewpoint.core.cloud import Cloud, Prediction
+from fewpoint.core.cloud import Cloud, Prediction, has_position
 from fewpoint.core.metrics import count_rows
 from fewpoint.geometry.voxels import group_by_voxel
 from fewpoint.io import write_csv
@@ -45,10 +45,16 @@ class ObjectTable:
 
     Args:
         project: Takes (N, 3) coordinates to those that sizes are measured in, as longitude and latitude need.
+        object_classes: The codes that were split. If 2 is among them, it does not stand for the ground.
     """
 
-    def __init__(self, project: Callable[[np.ndarray], np.ndarray] = np.asarray) -> None:
-        self._project = project
+    def __init__(
+        self,
+        project: Callable[[np.ndarray], np.ndarray] = np.asarray,
+        *,
+        object_classes: Collection[int] = (),
+    ) -> None:
+        self._project, self._has_ground = project, _GROUND not in object_classes
         self._votes: Counter[tuple[int, ...]] = Counter()
         self._sums = np.zeros((0, 4))  # x, y, z, confidence
         self._least = np.zeros((0, 6))  # x, y, z, then their negatives
@@ -56,13 +62,13 @@ class ObjectTable:
 
     def add(self, cloud: Cloud, prediction: Prediction) -> None:
         """Take in a chunk of points and what was predicted for it."""
-        placed = np.isfinite(cloud.xyz).all(1)
+        placed = has_position(cloud.xyz)
         if prediction.instance is None or not placed.any():
             return
         xyz, classes = cloud.xyz[placed], prediction.classes[placed]
         ids, position = prediction.instance[placed].astype(np.int64), self._project(xyz)
         self._anything.add(position)
-        self._ground.add(position[classes == _GROUND])
+        self._ground.add(position[(classes == _GROUND) & self._has_ground])
         self._votes.update(count_rows(ids, classes))
         more = ((0, max(0, ids.max() + 1 - len(self._sums))), (0, 0))
         self._sums, self._least = np.pad(self._sums, more), np.pad(self._least, more, constant_values=np.inf)
