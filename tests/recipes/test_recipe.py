@@ -61,6 +61,11 @@ def test_a_wrong_setting_is_an_error(settings, message):
         RECIPES["aadnet-s3dis"].override(**settings)
 
 
+def test_a_biased_pattern_is_refused_where_every_label_would_be_kept():
+    with pytest.raises(FewpointError, match="needs --label-rate"):
+        RECIPES["self-prediction-s3dis"].override(pattern="clustered")
+
+
 def test_an_unknown_recipe_lists_the_known_ones():
     with pytest.raises(FewpointError, match="aadnet-scannet"):
         find_recipe("aadnet")

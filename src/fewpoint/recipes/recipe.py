@@ -42,6 +42,9 @@ class Recipe:
         require(self.smallest_object >= 0, "smallest_object", self.smallest_object, "0 or more")
         if self.label_file and self.labels != ClickRule():
             raise FewpointError("A label file fixes the clicks. Leave out the rate, count and pattern.")
+        rule = self.labels
+        if rule.pattern not in ("uniform", "per-object") and not (rule.label_rate or rule.label_count):
+            raise FewpointError(f"The pattern '{rule.pattern}' needs --label-rate or --label-count too.")
 
     def override(self, **settings: object) -> Self:
         """A copy with other settings, each under its own field's name and given as a value or as text.

@@ -1,6 +1,6 @@
 """A frozen set of clicks, drawn from fully labelled scans."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,7 @@ def sample_labels(
     pattern: Pattern = "uniform",
     label_field: str = "classification",
     instance_field: str | None = None,
-    unlabelled: float | None = None,
+    unlabelled: float | Collection[float] | None = None,
     seed: int = 0,
 ) -> Clicks:
     """Clicks to train on, as the papers simulate them.
@@ -32,7 +32,7 @@ def sample_labels(
         pattern: As in `ClickRule`.
         label_field: The field of true classes.
         instance_field: The field of object ids, which the clicks then carry. "per-object" takes "instance".
-        unlabelled: The class that means "no label".
+        unlabelled: The class or classes that mean "no label".
         seed: The same seed gives the same clicks.
     """
     rule = ClickRule(pattern=pattern, label_rate=rate, label_count=count)
@@ -70,10 +70,7 @@ def _draw(scan: Scan, truth: ScanLabels, rule: ClickRule, rng: np.random.Generat
     xyz = scan.read(()).xyz
     scan.release()
     target, instance = np.full(len(xyz), -1, np.int16), np.zeros(len(xyz), np.int64)
-    target[truth.index], instance[truth.index] = (
-        truth.classes,
-        0 if truth.instance is None else truth.instance,
-    )
-    target[~np.isfinite(xyz).all(1)] = -1
+    target[truth.index] = truth.classes
+    instance[truth.index] = 0 if truth.instance is None else truth.instance
     clicks = rule.draw(metric_frame(scan).apply(xyz), target, instance, rng)
     return xyz[clicks], target[clicks], instance[clicks]

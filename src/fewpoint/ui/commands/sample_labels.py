@@ -6,6 +6,8 @@ from typing import Annotated, Any, cast
 
 import typer
 
+from fewpoint.ui.commands import options as o
+
 
 def sample_labels(
     scans: Annotated[list[Path], typer.Argument(help="Fully labelled scans, or folders of them.")],
@@ -24,7 +26,7 @@ def sample_labels(
     instance_field: Annotated[
         str | None, typer.Option(help="The field of object ids, which the clicks then carry.")
     ] = None,
-    unlabelled: Annotated[float | None, typer.Option(help="The class that means 'no label'.")] = None,
+    unlabelled: o.Unlabelled = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same clicks.")] = 0,
 ) -> None:
     """Draw a frozen clicks file from full labels, evenly or with a person's biases."""
@@ -42,7 +44,7 @@ def sample_labels(
             pattern=cast(Any, pattern),
             label_field=label_field,
             instance_field=instance_field,
-            unlabelled=unlabelled,
+            unlabelled=unlabelled or None,
             seed=seed,
         )
         write_clicks(output, clicks)
