@@ -92,6 +92,11 @@ def test_a_mistake_is_explained_and_changes_no_file(line, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_a_path_that_the_system_refuses_gives_no_traceback():
+    ended = start("-m", "fewpoint", "info", "a" * 300 + ".laz")
+    assert (ended.returncode, "Traceback" in ended.stderr) == (2, False)
+
+
 def test_help_imports_neither_torch_nor_numba():
     ended = start("-X", "importtime", "-m", "fewpoint", "segment", "--help")
     imported = {line.split("|")[-1].strip() for line in ended.stderr.splitlines()}

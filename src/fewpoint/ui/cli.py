@@ -43,15 +43,21 @@ def fewpoint(
 def main() -> None:
     """Run a command. A mistake ends with a message and status 2."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds like Ctrl-C, removing partial files
-    gc.set_threshold(
-        200_000
-    )  # importing torch makes many objects, and frequent collections slow it by a third
+    gc.set_threshold(200_000)  # frequent collections slow the import of torch by a third
     try:
         app(prog_name="fewpoint")
     except FewpointError as error:
-        from fewpoint.ui.console import say
-
-        say(f"Error: {error}", style="red")
-        sys.exit(2)
+        _fail(str(error))
+    except OSError as error:
+        if not error.filename:
+            raise
+        _fail(f"Cannot use {error.filename}: {error.strerror}. Check the path.")
     finally:
         gc.freeze()  # spares the collections at exit
+
+
+def _fail(message: str) -> None:
+    from fewpoint.ui.console import say
+
+    say(f"Error: {message}", style="red")
+    sys.exit(2)
