@@ -73,6 +73,14 @@ def test_the_files_of_a_survey_give_the_result_of_one_scan(suburb, quarters, tmp
     assert len((tmp_path / "out/objects.csv").read_text().splitlines()) == ids.max() + 1
 
 
+def test_results_and_their_tables_are_not_taken_for_scans(suburb, tmp_path):
+    fewpoint.write(tmp_path / "site/a.txt", subset(suburb.scan, slice(3000)))
+    for skipped in (False, True):
+        (outcome,) = fewpoint.predict(suburb.model, tmp_path, tmp_path / "out", object_tables=True)
+        assert (outcome.skipped, outcome.error) == (skipped, None)
+    assert fewpoint.evaluate(tmp_path / "out", tmp_path / "out").points == 3000
+
+
 def test_files_that_overlap_are_no_survey(suburb, tmp_path):
     for half in range(2):
         fewpoint.write(tmp_path / f"in/{half}.laz", subset(suburb.scan, slice(half, None, 2)))

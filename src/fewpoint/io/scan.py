@@ -17,6 +17,9 @@ from fewpoint.io.source import CHUNK, Loaded, Source
 
 log = logging.getLogger(__name__)
 
+OBJECT_TABLE = "objects.csv"
+"""How the name of a table of objects ends, in a folder of results."""
+
 _HEAD = 50_000
 _POINTS_KEPT_OPEN = 20_000_000
 
@@ -157,7 +160,8 @@ def _scans_in(folder: Path) -> Sequence[Path]:
             f for f in folder.glob(pattern) if not any(p[0] == "." for p in f.relative_to(folder).parts)
         )
         files = sorted(file for file in visible if formats.is_scan(file) and file.is_file())
-        # Beside other scans, a .txt or .csv is a read-me, a list of clicks or a table of objects.
+        files = [file for file in files if not f".{file.name}".endswith(f".{OBJECT_TABLE}")]
+        # Beside other scans, a .txt or .csv is a read-me or a list of clicks.
         scans = [file for file in files if file.suffix.lower() not in (".txt", ".csv")]
         if scans and (others := [file.name for file in files if file not in scans]):
             log.info("%s: not taken as scans unless you name them: %s", folder, first_few(others))

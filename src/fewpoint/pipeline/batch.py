@@ -12,6 +12,7 @@ from pathlib import Path
 from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import Scan, check_output, formats, open_scan, output_paths, scan_paths
+from fewpoint.io.scan import OBJECT_TABLE
 from fewpoint.pipeline import model_file, receipts
 from fewpoint.pipeline.model import Model, load
 from fewpoint.pipeline.opening import open_world
@@ -73,7 +74,7 @@ def predict(
     given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, str) else [scans]
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
         raise FewpointError("predict takes files or folders. For points in memory, use Model.predict.")
-    paths = scan_paths(given)
+    paths = _scans_to_predict(given, Path(folder).resolve())
     inputs = [*paths, *([] if isinstance(model, Model) else [Path(model)])]
     model = model if isinstance(model, Model) else load(model, device="cpu" if scheduler else device)
     rules = Rules.of(model.plan.classes, keep_classes, min_confidence)
@@ -82,7 +83,7 @@ def predict(
     outcomes = [Outcome(*pair) for pair in zip(paths, output_paths(paths, folder), strict=True)]
     groups = [outcomes] if tiles else [[outcome] for outcome in outcomes]
     tables = [
-        Path(folder, "objects.csv" if tiles else f"{group[0].output.name}.objects.csv") for group in groups
+        Path(folder, OBJECT_TABLE if tiles else f"{group[0].output.name}.{OBJECT_TABLE}") for group in groups
     ]
     _check_outputs([outcome.output for outcome in outcomes] + tables * object_tables, inputs)
     recipe = receipts.digest(model_file.encode(model.plan, model.network, {}, None), repr(rules))
@@ -104,6 +105,14 @@ def predict(
             finally:
                 files.shutdown(wait=False, cancel_futures=True)
     return outcomes
+
+
+def _scans_to_predict(given: Sequence[str | os.PathLike], folder: Path) -> list[Path]:
+    """The scans, less the earlier results that turn up where their `folder` lies inside a given one."""
+    paths = scan_paths(given)
+    if not any(Path(each).resolve() in folder.parents for each in given):
+        return paths
+    return [path for path in paths if path.resolve().parent != folder or not receipts.source_of(path)]
 
 
 def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
