@@ -96,3 +96,11 @@ def test_the_gradient_example_shows_a_bias_that_ideal_weights_remove(tmp_path, c
     assert error["uniform, no weights"] == pytest.approx(30_000**-0.5, rel=0.35)
     assert error["easy, no weights"] > 3 * error["easy, ideal p/p'"]
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_scans_with_one_name_are_told_apart_by_their_folders(cloud, tmp_path):
+    for room in "ab":
+        write(tmp_path / room / "scan.laz", cloud)
+    clicks = sample_labels(tmp_path, count=40)
+    assert set(clicks.scan) == {"a/scan.laz", "b/scan.laz"}
+    assert list(map(len, read_labels(tmp_path, clicks).scans)) == [20, 20]

@@ -1,7 +1,9 @@
 """A frozen set of clicks, drawn from fully labelled scans."""
 
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -53,8 +55,8 @@ def sample_labels(
         ends = np.cumsum([0, *map(len, labels.scans)]) * count // len(labels)
         rules = [replace(rule, label_count=share) if share else None for share in np.diff(ends).tolist()]
     parts = [
-        (scan.name, *_draw(scan, truth, each, rng))
-        for scan, truth, each in zip(opened, labels.scans, rules, strict=True)
+        (name, *_draw(scan, truth, each, rng))
+        for name, scan, truth, each in zip(_names(opened), opened, labels.scans, rules, strict=True)
         if each and len(truth)
     ]
     names, xyz, codes, ids = zip(*parts, strict=True)
@@ -64,6 +66,16 @@ def sample_labels(
         np.concatenate(ids).tolist() if instance_field else None,
         np.repeat(names, list(map(len, xyz))).tolist() if len(opened) > 1 else None,
     )
+
+
+def _names(scans: Sequence[Scan]) -> list[str]:
+    """What the `scan` column calls each. If any share a name, their folders tell them apart."""
+    names = [scan.name for scan in scans]
+    paths = [Path(os.path.abspath(scan.path)) for scan in scans if scan.path]  # noqa: PTH100
+    if len(set(names)) == len(names) or len(paths) < len(scans):
+        return names
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(shared).as_posix() for path in paths]
 
 
 def _draw(scan: Scan, truth: ScanLabels, rule: ClickRule, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
