@@ -1,10 +1,6 @@
 """Objects that cross the borders of tiles."""
 
-from fewpoint.methods.block_merging import BlockMerger
 from fewpoint.pipeline.plan import Plan
-
-Stitcher = BlockMerger
-"""Tiles are blocks whose cores do not overlap, and whose margins do."""
 
 
 def object_margin(plan: Plan) -> float:
