@@ -6,6 +6,7 @@ from scipy.spatial.distance import pdist
 
 import fewpoint
 from fewpoint import Clicks, Cloud, FewpointError
+from fewpoint.networks.encoder import Encoder
 from fewpoint.pipeline.simulate import BUILDING, CAR, CLASS_NAMES, GROUND, simulate_clicks, simulate_scan
 from fewpoint.pipeline.suggest import choice
 from fewpoint.ui.commands.suggest import suggest as command
@@ -97,14 +98,15 @@ def test_answers_that_cannot_be_read_are_not_replaced(row, tmp_path):
 
 def test_a_scan_in_many_tiles_gives_the_same_features(monkeypatch):
     from fewpoint.geometry.grid import View
-    from fewpoint.pipeline.cached import unlabelled_world
-    from fewpoint.pipeline.picked import rows_at
+    from fewpoint.pipeline.cached import rows_at, unlabelled_world
 
     world = unlabelled_world(fewpoint.io.open_scan(SCAN), fewpoint.Settings())
-    whole, _ = rows_at(world, PICKS, [View(1.0, 1.1)])
+    whole, _ = rows_at(world, PICKS, [View(1.0, 1.1)], Encoder.pretrained())
     monkeypatch.setattr("fewpoint.pipeline.world.TILE_POINTS", 6000)
     assert len(world.tiles()) > 2
-    np.testing.assert_allclose(rows_at(world, PICKS, [View(1.0, 1.1)])[0], whole, atol=0.02)
+    np.testing.assert_allclose(
+        rows_at(world, PICKS, [View(1.0, 1.1)], Encoder.pretrained())[0], whole, atol=0.02
+    )
 
 
 def test_a_tiny_scan_gives_all_its_usable_points():

@@ -67,6 +67,7 @@ class Settings:
         width: The width of one of the papers' backbones; None picks it.
         blocks: The depth of each of its stages; None picks them.
         epochs: None picks a length that suits the labels.
+        encoder: Whether the "moments" backbone also reads the encoder that was trained on simulated scans.
         lads: Whether to sample with AADNet's label-aware downsampling.
         mde_at: Whether to train with AADNet's MDE-AT loss instead of plain cross-entropy.
         self_prediction: The Self-Prediction loss.
@@ -80,6 +81,7 @@ class Settings:
     width: int | None = None
     blocks: tuple[int, ...] | None = None
     epochs: int | None = None
+    encoder: bool = True
     lads: bool = True
     mde_at: bool = True
     self_prediction: SelfPrediction = field(default_factory=SelfPrediction)

@@ -12,6 +12,7 @@ from fewpoint.geometry.kernels import kernel, run_split, squash
 from fewpoint.geometry.moments import CENTROID
 from fewpoint.geometry.terrain import COUNT, GROUND, HIGH, LOW, MEAN_LOW, SLOPE_X, SLOPE_Y
 
+LEVELS = 7
 OFFSETS = ("height", "over_lowest", "over_highest", "over_mean_low", "over_centroid", "off_centre")
 """Where the point lies, on each level: above the terrain, above the columns around, and from the centroid."""
 RUNGS, RUNG_LEVELS = 14, 2
@@ -65,17 +66,19 @@ class Pyramid:
         self.width = feature_count(channels.shape[1], levels)
         self.voxels = Cells.around(self.position).stack(levels)
         self.ladder = Ladder.above(self.asked, self.voxels)
-        self.shapes = moments.neighbourhoods(self.position, self.channels, self.voxels, self.ladder)
+        self.shapes, self.whole_levels = moments.neighbourhoods(
+            self.position, self.channels, self.voxels, self.ladder
+        )
         columns = self.voxels[0].columns().stack(levels)
         self.column_ladder = Ladder.above(self.ladder.cells[0], columns)
         voxel_of = self.voxels[0].of
         column_of, solid = columns[0].of[voxel_of], strays.in_company(self.voxels)[voxel_of]
         self.columns = terrain.columns(self.position, column_of, solid, columns, self.column_ladder)
 
-    def rows(self, part: slice = slice(None)) -> np.ndarray:
-        """(M, width) float32 rows for this part of the asked points."""
+    def rows(self, part: slice = slice(None), width: int = 0) -> np.ndarray:
+        """Float32 rows for this part of the asked points. A larger `width` leaves columns to fill."""
         asked, first = self.asked[part], self.ladder.first[part]
-        out = np.empty((len(asked), self.width), np.float32)
+        out = np.empty((len(asked), max(width, self.width)), np.float32)
         voxels = first, self.ladder.up, self.shapes
         columns = self.column_ladder.first, self.column_ladder.up, self.columns
         run_split(

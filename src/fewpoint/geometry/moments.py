@@ -5,6 +5,7 @@ level is the sum of its children and a neighbourhood is the sum of 27 voxels: li
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,27 +31,36 @@ _THICKNESS, _LEVELNESS = CENTROID + SHAPE.index("thickness"), CENTROID + SHAPE.i
 _WIDTH = CENTROID + len(SHAPE)
 
 
+class WholeLevel(NamedTuple):
+    """For every voxel of a level: its own moments, and its neighbourhood's row."""
+
+    moments: np.ndarray
+    shapes: np.ndarray
+
+
 def neighbourhoods(
     position: np.ndarray, channels: np.ndarray, levels: list[Cells], ladder: Ladder
-) -> np.ndarray:
-    """Describe the neighbourhoods of the ladder's cells, in a float32 table laid out as `SHAPE` says."""
+) -> tuple[np.ndarray, list[WholeLevel]]:
+    """Describe the neighbourhoods of the ladder's cells, in a float32 table laid out as `SHAPE` says.
+
+    The levels above the finest cost little, so they are described whole, and returned as well.
+    """
     width = _WIDTH + 2 * channels.shape[1]
     table = np.empty((len(ladder), width), np.float32)
     moments = np.zeros((len(levels[0]), _CHANNELS + 2 * channels.shape[1]))
     _add_points(position, channels, levels[0].of, moments)
-    for level, cells in enumerate(levels):
-        if level:
-            children, moments = moments, np.zeros((len(cells), moments.shape[1]))
-            _add_children(children, cells.of, moments)
-        wanted, out = ladder.cells[level], table[ladder.rows[level]]
+    wanted, whole = ladder.cells[0], []
+    run_split(_describe, len(wanted), levels[0].keys, wanted, moments, 1.0, table[ladder.rows[0]])
+    for level, cells in enumerate(levels[1:], 1):
+        children, moments = moments, np.zeros((len(cells), moments.shape[1]))
+        _add_children(children, cells.of, moments)
+        every = np.empty((len(cells), width), np.float32)
+        run_split(_describe, len(cells), cells.keys, np.arange(len(cells)), moments, 2.0**level, every)
         if level == TEXTURE_LEVEL:
-            every = np.empty((len(cells), width), np.float32)
-            run_split(_describe, len(cells), cells.keys, np.arange(len(cells)), moments, 2.0**level, every)
             moments[:, _TEXTURE:_CHANNELS] = moments[:, :1] * every[:, [_THICKNESS, _LEVELNESS]]
-            np.take(every, wanted, axis=0, out=out, mode="clip")
-        else:
-            run_split(_describe, len(wanted), cells.keys, wanted, moments, 2.0**level, out)
-    return table
+        np.take(every, ladder.cells[level], axis=0, out=table[ladder.rows[level]], mode="clip")
+        whole.append(WholeLevel(moments, every))
+    return table, whole
 
 
 @kernel

@@ -14,7 +14,7 @@ def gather_max(values: Tensor, neighbours: Tensor) -> Tensor:
 
     Args:
         values: (N, C).
-        neighbours: (M, K) int64 rows of `values`.
+        neighbours: (M, K) int32 or int64 rows of `values`.
     """
     if values.device.type == "cpu" and values.dtype == torch.float32:
         return _GatherMax.apply(values, neighbours)
@@ -23,7 +23,7 @@ def gather_max(values: Tensor, neighbours: Tensor) -> Tensor:
         for column in neighbours.T[1:]:
             rival = values[column]
             best, winners = torch.maximum(best, rival), torch.where(rival > best, column[:, None], winners)
-    return values.gather(0, winners)
+    return values.gather(0, winners.long())
 
 
 class _GatherMax(torch.autograd.Function):
@@ -56,6 +56,8 @@ def _gather(
             best[i, c], winners[i, c] = values[row, c], row
         for k in range(1, table.shape[1]):
             row = np.uint32(table[i, k])
+            if row == table[i, 0]:  # short rows are padded with their first
+                continue
             for c in range(values.shape[1]):
                 rival, leader, winner = values[row, c], best[i, c], winners[i, c]
                 best[i, c] = rival if rival > leader else leader

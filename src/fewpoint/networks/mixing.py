@@ -1,4 +1,4 @@
-"""The backbone for objects: moment features, mixed between neighbours on each level of a hierarchy.
+"""The backbone for objects and of the encoder: features mixed between neighbours on several levels.
 
 Positions only ever enter as differences, so an answer does not depend on where a scan or a tile lies.
 """
@@ -21,7 +21,7 @@ class LevelInput(NamedTuple):
 
     Attributes:
         position: (M, 3) in units of two of this level's cells.
-        shape: (M, SHAPE_WIDTH) the lie of each node's neighbourhood.
+        shape: (M, S) the lie of each node's neighbourhood.
         neighbours: (M, K) nodes of this level.
         children: (M, K) nodes of the level below, around each node.
         parent: The node of this level above each node of the level below.
@@ -55,10 +55,10 @@ class MixingBlock(nn.Module):
 class Step(nn.Module):
     """The way down from one level to the next coarser, and back up."""
 
-    def __init__(self, fine: int, coarse: int) -> None:
+    def __init__(self, fine: int, coarse: int, shape: int) -> None:
         super().__init__()
         self.norm_down, self.norm_up = nn.LayerNorm(fine), nn.LayerNorm(coarse)
-        self.widen, self.narrow = nn.Linear(fine + SHAPE_WIDTH, coarse), nn.Linear(coarse, fine)
+        self.widen, self.narrow = nn.Linear(fine + shape, coarse), nn.Linear(coarse, fine)
         self.offset = nn.Linear(3, fine, bias=False)
 
     def down(self, features: Tensor, coarse: LevelInput) -> Tensor:
@@ -77,22 +77,23 @@ class MixingBackbone(nn.Module):
         features: The width of the moment features.
         widths: Of each level, from fine to coarse.
         depths: Each level's blocks on the way down. On the way up each has one.
+        shape: The width of each level's `shape`.
     """
 
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, features: int, widths: Sequence[int], depths: Sequence[int]) -> None:
+    def __init__(self, features: int, widths: Sequence[int], depths: Sequence[int], shape: int) -> None:
         super().__init__()
         self.width = widths[0]
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
-        self.enter, self.enter_shape = nn.Linear(features, self.width), nn.Linear(SHAPE_WIDTH, self.width)
+        self.enter, self.enter_shape = nn.Linear(features, self.width), nn.Linear(shape, self.width)
         self.down = nn.ModuleList(
             MixingBlock(width) for width, depth in zip(widths, depths, strict=True) for _ in range(depth)
         )
         self.levels_down = [level for level, depth in enumerate(depths) for _ in range(depth)]
-        self.steps = nn.ModuleList(Step(fine, coarse) for fine, coarse in pairwise(widths))
+        self.steps = nn.ModuleList(Step(fine, coarse, shape) for fine, coarse in pairwise(widths))
         self.up = nn.ModuleList(MixingBlock(width) for width in widths[:-1])
         self.norm = nn.LayerNorm(self.width)
 
@@ -130,7 +131,9 @@ class MixingNetwork(Network):
     cohesion: Tensor
 
     def __init__(self, features: int, classes: int) -> None:
-        super().__init__(MixingBackbone(features, WIDTHS, DEPTHS), classes, objects=True, hidden=_HIDDEN)
+        super().__init__(
+            MixingBackbone(features, WIDTHS, DEPTHS, SHAPE_WIDTH), classes, objects=True, hidden=_HIDDEN
+        )
         self.affinity = Affinity(_HIDDEN)
         self.register_buffer("small", torch.zeros(classes))
         self.register_buffer("cohesion", torch.tensor(0.5))

@@ -1,5 +1,6 @@
 """Features computed once for a sample of a scan, so that learning from new clicks takes a moment."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -7,11 +8,13 @@ import numpy as np
 from torch import nn
 
 from fewpoint.core.settings import Settings
+from fewpoint.geometry.features import reach
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.io import Scan
+from fewpoint.networks.encoder import Encoder
 from fewpoint.pipeline.families import moments
-from fewpoint.pipeline.picked import rows_at
+from fewpoint.pipeline.picked import tiles_around
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.planning import make_plan, shared_fields
 from fewpoint.pipeline.store import PointStore
@@ -30,10 +33,13 @@ class CachedRows:
         usable: (M,) False for a point that is withheld or has no position.
     """
 
-    def __init__(self, world: World, keys: np.ndarray, settings: Settings, *, views: int) -> None:
+    def __init__(
+        self, world: World, keys: np.ndarray, settings: Settings, encoder: Encoder | None, *, views: int
+    ) -> None:
         rng = np.random.default_rng(settings.seed)
         self.plan, self._settings = world.plan, settings
-        self.rows, self.xyz = rows_at(world, keys, [View(), *(View.random(rng) for _ in range(views - 1))])
+        grids = [View(), *(View.random(rng) for _ in range(views - 1))]
+        self.rows, self.xyz = rows_at(world, keys, grids, encoder)
         self.usable = np.isfinite(self.xyz[:, 0])
         sample = rng.permutation(np.flatnonzero(self.usable))[:_UNLABELLED]
         self._unlabelled, self._unlabelled_xyz = self.rows[:, sample].astype(np.float32), self.xyz[sample]
@@ -61,6 +67,26 @@ class CachedRows:
             self._unlabelled_xyz,
         )
         return rows, replace(self.plan, classes=classes), self._settings
+
+
+def rows_at(
+    world: World, keys: np.ndarray, views: Sequence[View], encoder: Encoder | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """(views, M, F) float16 features and (M, 3) positions of the points with these ascending keys.
+
+    The position of a point that is not usable, being withheld or nowhere, is NaN.
+    """
+    plan = world.plan
+    rows = np.zeros((len(views), len(keys), moments.row_width(plan, encoded=encoder is not None)), np.float16)
+    xyz = np.full((len(keys), 3), np.nan)
+    for tile, places in tiles_around(world, keys, reach(plan.voxel, plan.levels)):
+        xyz[places] = tile.xyz[tile.asked]
+        for out, view in zip(rows, views, strict=True):
+            description = moments.Description(tile, plan, view, encoder)
+            for start in range(0, len(places), _ROWS_AT_ONCE):
+                part = slice(start, start + _ROWS_AT_ONCE)
+                out[places[part]] = description.rows(part)
+    return rows, xyz
 
 
 def unlabelled_world(scan: Scan, settings: Settings) -> World:

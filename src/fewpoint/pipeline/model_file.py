@@ -16,7 +16,7 @@ from fewpoint.pipeline.estimate import Estimate
 from fewpoint.pipeline.families import family_of
 from fewpoint.pipeline.plan import Channel, Plan
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when a feature, a layer or a field of the plan changes its meaning, and migrate in `read`."""
 
 

@@ -1,4 +1,4 @@
-"""A few points picked from a scan of any size: their values, and their features with full context."""
+"""A few points picked from a scan of any size: their values, and the tiles that hold them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,13 +6,9 @@ import numpy as np
 
 from fewpoint.core import progress
 from fewpoint.core.cloud import Cloud
-from fewpoint.geometry.features import Pyramid, feature_count, reach
-from fewpoint.geometry.grid import View
 from fewpoint.io import Scan
 from fewpoint.pipeline.scene import Tile
 from fewpoint.pipeline.world import World
-
-_ROWS_AT_ONCE = 16_384
 
 
 def sample_index(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -43,21 +39,3 @@ def tiles_around(world: World, keys: np.ndarray, halo: float) -> Iterator[tuple[
         if len(asked):
             yield Tile(points.xyz, points.channels, asked), np.searchsorted(keys, points.keys[asked])
         progress.report("Describing", done, len(boxes))
-
-
-def rows_at(world: World, keys: np.ndarray, views: Sequence[View]) -> tuple[np.ndarray, np.ndarray]:
-    """(views, M, F) float16 features and (M, 3) positions of the points with these ascending keys.
-
-    The position of a point that is not usable, being withheld or nowhere, is NaN.
-    """
-    plan = world.plan
-    rows = np.zeros((len(views), len(keys), feature_count(len(plan.channels), plan.levels)), np.float16)
-    xyz = np.full((len(keys), 3), np.nan)
-    for tile, places in tiles_around(world, keys, reach(plan.voxel, plan.levels)):
-        xyz[places] = tile.xyz[tile.asked]
-        for out, view in zip(rows, views, strict=True):
-            pyramid = Pyramid(tile.xyz, tile.channels, tile.asked, plan.voxel, plan.levels, view)
-            for start in range(0, len(places), _ROWS_AT_ONCE):
-                part = slice(start, start + _ROWS_AT_ONCE)
-                out[places[part]] = pyramid.rows(part)
-    return rows, xyz

@@ -9,7 +9,9 @@ from fewpoint.core.classes import resolve_class
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels
 from fewpoint.core.settings import Settings
+from fewpoint.geometry.features import LEVELS
 from fewpoint.io import Scan, feature_fields
+from fewpoint.io.scan import in_turn
 from fewpoint.pipeline.fields import choose_channels
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.spacing import neighbour_distances
@@ -18,14 +20,13 @@ from fewpoint.pipeline.world import unit_scale
 
 log = logging.getLogger(__name__)
 
-LEVELS = 7
-_FINEST, _COARSEST = 1.4, 5.6  # the voxel, in spacings
+FINEST, COARSEST = 1.4, 5.6  # the voxel, in spacings
 _SEEDS = 256
 
 
 def shared_fields(scans: Sequence[Scan], settings: Settings, exclude: Sequence[str] = ()) -> list[str]:
     """The fields that may become channels: those chosen, or the default ones that every scan has."""
-    each = [feature_fields(scan, settings.fields, exclude) for scan in scans]
+    each = [feature_fields(scan, settings.fields, exclude) for scan in in_turn(scans)]
     shared = [name for name in each[0] if all(name in names for names in each)]
     if others := sorted({name for names in each for name in names} - set(shared)):
         log.info("Not used, since some scans lack them: %s.", ", ".join(others))
@@ -79,14 +80,14 @@ def _voxel(stores: Sequence[PointStore], unit: float | None, spacing: float) -> 
         if len(store.sample):
             xyz = (store.sample - store.low.min(0)) * unit_scale(store, unit)
             cell = np.unique(
-                np.floor(xyz[:, :2] / (span * _FINEST * spacing)) @ [1, 2**26], return_inverse=True
+                np.floor(xyz[:, :2] / (span * FINEST * spacing)) @ [1, 2**26], return_inverse=True
             )[1]
             order = np.lexsort((xyz[:, 2], cell))
             z, counts = xyz[order, 2], np.bincount(cell)
             floors = z[np.cumsum(counts) - counts + counts // 20]  # not the very lowest, which may be a stray
             heights.append(z - floors[cell[order]])
     return float(
-        np.clip(np.quantile(np.concatenate(heights), 0.95) / span, _FINEST * spacing, _COARSEST * spacing)
+        np.clip(np.quantile(np.concatenate(heights), 0.95) / span, FINEST * spacing, COARSEST * spacing)
     )
 
 

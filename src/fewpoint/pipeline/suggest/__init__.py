@@ -19,7 +19,7 @@ from fewpoint.io import (
     read_labels,
 )
 from fewpoint.pipeline.cached import CachedRows, unlabelled_world
-from fewpoint.pipeline.families import family_of
+from fewpoint.pipeline.families import family_of, moments
 from fewpoint.pipeline.model import Model, load
 from fewpoint.pipeline.opening import open_world
 from fewpoint.pipeline.picked import points_at, sample_index, tiles_around
@@ -70,7 +70,8 @@ def suggest(
     )
     some = np.sort(rng.permutation(len(known))[:_MOST_CLICKS])
     keys = np.union1d(np.setdiff1d(candidates, known.index), known.index[some])
-    cached = CachedRows(world, keys, settings, views=1)
+    encoder = moments.encoder_of(model.network) if model else moments.shipped_encoder(settings)
+    cached = CachedRows(world, keys, settings, encoder, views=1)
     clicks = np.searchsorted(keys, known.index[some])
     clicks, codes = clicks[cached.usable[clicks]], known.classes[some][cached.usable[clicks]]
     codes, target = np.unique(codes, return_inverse=True)

@@ -72,6 +72,9 @@ Backbone = Annotated[
 Width = Annotated[int | None, _option("The width of one of the papers' backbones.", _TRAINING)]
 Blocks = Annotated[str | None, _option("The depth of each of its stages.", _TRAINING, metavar="1,3,5,3,3")]
 Epochs = Annotated[int | None, _option("How long to train. By default the backbone decides.", _TRAINING)]
+Encoder = Annotated[
+    bool, _option("What was learned from simulated scans, which is on by default.", _TRAINING)
+]
 Lads = Annotated[bool, _option("Label-aware downsampling, which is on by default.", _TRAINING)]
 MdeAt = Annotated[bool, _option("The MDE-AT loss, which is on by default.", _TRAINING)]
 

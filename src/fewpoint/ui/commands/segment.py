@@ -31,6 +31,7 @@ def segment(
     width: o.Width = None,
     blocks: o.Blocks = None,
     epochs: o.Epochs = None,
+    encoder: o.Encoder = True,
     lads: o.Lads = True,
     mde_at: o.MdeAt = True,
     device: o.Device = "auto",

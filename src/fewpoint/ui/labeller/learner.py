@@ -61,12 +61,12 @@ class Learner:
     def run(self) -> None:
         """Compute the features, then work until `stop`."""
         from fewpoint.pipeline.cached import CachedRows, unlabelled_world
-        from fewpoint.pipeline.devices import pick_device
+        from fewpoint.pipeline.families.moments import shipped_encoder
 
-        pick_device(self._settings.device)
+        encoder = shipped_encoder(self._settings)
         world = unlabelled_world(self._shown.scan, self._settings)
         quick = replace(self._settings, epochs=_EPOCHS)
-        self._cached = CachedRows(world, self._shown.index, quick, views=_VIEWS)
+        self._cached = CachedRows(world, self._shown.index, quick, encoder, views=_VIEWS)
         while not self._stopped:
             with self._changed:
                 if not self._jobs:

@@ -11,10 +11,11 @@ from fewpoint.core.settings import Settings
 from fewpoint.geometry.features import feature_count, reach
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.tiles import Box
+from fewpoint.methods.block_merging import BlockMerger
 from fewpoint.networks.mixing import MixingNetwork
 from fewpoint.pipeline.families.mixing.reading import CONTEXT, read, windows
 from fewpoint.pipeline.families.mixing.training import Course
-from fewpoint.pipeline.objects import Stitcher, connected_objects, object_margin
+from fewpoint.pipeline.objects import connected_objects, object_margin
 from fewpoint.pipeline.objects.claims import claim
 from fewpoint.pipeline.objects.extent import typical_extent
 from fewpoint.pipeline.objects.masks import object_classes
@@ -65,7 +66,7 @@ def infer(network: MixingNetwork, plan: Plan, tile: Tile) -> Answer:
         target[tile.known[0]] = tile.known[1]
         clicks[tile.known[0]] = tile.known[2] * object_classes(plan)[tile.known[1]]
     probabilities = np.zeros((len(tile.asked), len(plan.classes)), np.float32)
-    stitcher = Stitcher()
+    stitcher = BlockMerger()
     parts: list[tuple[np.ndarray, np.ndarray]] = []
     for box, points in windows(tile.xyz, Box.around(tile.xyz[tile.asked], plan.voxel), plan):
         core = box.holds(tile.xyz[points]) & asked[points]

@@ -4,9 +4,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from fewpoint.geometry.features import Pyramid, reach
+from fewpoint.geometry.features import reach
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
+from fewpoint.networks.encoder import REACH
+from fewpoint.pipeline.families.moments.description import Description, encoder_of
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Answer, Tile
 from fewpoint.pipeline.threads import torch_threads
@@ -15,7 +17,7 @@ _CPU_ROWS, _GPU_ROWS = 2048, 131_072  # the first stay in a core's cache
 
 
 def halo(plan: Plan) -> float:
-    return reach(plan.voxel, plan.levels, aligned=True)
+    return max(reach(plan.voxel, plan.levels, aligned=True), REACH * plan.voxel)
 
 
 def probabilities(network: nn.Module, rows: np.ndarray) -> np.ndarray:
@@ -26,13 +28,13 @@ def probabilities(network: nn.Module, rows: np.ndarray) -> np.ndarray:
 
 
 def infer(network: nn.Module, plan: Plan, tile: Tile) -> Answer:
-    pyramid = Pyramid(tile.xyz, tile.channels, tile.asked, plan.voxel, plan.levels, View())
+    description = Description(tile, plan, View(), encoder_of(network))
     size = _CPU_ROWS if next(network.parameters()).is_cpu else _GPU_ROWS
     out = np.empty((len(tile.asked), len(plan.classes)), np.float32)
 
     def fill(start: int) -> None:
         part = slice(start, start + size)
-        out[part] = probabilities(network, pyramid.rows(part))
+        out[part] = probabilities(network, description.rows(part))
 
     with torch_threads(1):
         thread_map(fill, range(0, len(out), size))

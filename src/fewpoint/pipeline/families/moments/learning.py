@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 
 from fewpoint.core.settings import Settings
-from fewpoint.geometry.features import feature_count
 from fewpoint.methods.mde_at import mde_at_loss
 from fewpoint.methods.priors import estimate_shares, label_trust, reweigh
 from fewpoint.networks.heads import Network
@@ -29,8 +28,8 @@ FIRST_PRIOR, LAST_PRIOR = 0.75, 0.8
 """How far the first guess, and the finished network, are moved toward the scan's own class shares."""
 
 
-def build(plan: Plan) -> Ensemble:
-    features, count = feature_count(len(plan.channels), plan.levels), int(plan.sizes.get("networks", 1))
+def untrained(features: int, plan: Plan) -> Ensemble:
+    count = int(plan.sizes.get("networks", 1))
     return Ensemble(
         Network(MomentBackbone(features, WIDTH), len(plan.classes), hidden=WIDTH) for _ in range(count)
     )
@@ -54,7 +53,7 @@ def learn(rows: Rows, plan: Plan, settings: Settings) -> Trained:
             np.eye(lessons.classes, dtype=np.float32)[lessons.target[first]],
             trust[first],
         )
-        ensemble = lessons.new(lambda: build(plan))
+        ensemble = lessons.new(lambda: untrained(lessons.features, plan))
         for number, network in enumerate(ensemble):
             assert isinstance(network, Network)
             rng = np.random.default_rng([settings.seed, 2, number])

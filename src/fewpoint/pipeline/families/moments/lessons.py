@@ -22,6 +22,8 @@ SPARSITY = 0.005
 BALANCE = 0.5
 """Classes are drawn by this power of their size: between as they come (1) and evenly (0)."""
 FEW = 500
+CODE_EMPHASIS, BESIDE_CODE = 1.5, 0.6
+"""The encoder's code carries better to unclicked places than the features that it is made from."""
 _NOISE_ROWS = 2048
 _EMPHASIS = {
     **dict.fromkeys(("roughness", "facing", "thickness", "levelness"), 1.3),
@@ -45,9 +47,12 @@ class Lessons:
         self.settings, self.classes = settings, len(plan.classes)
         self.views, self.labels, self.features = rows.labelled.shape
         names = feature_names([""] * len(plan.channels), plan.levels)
+        code = self.features - len(names)
         self.centre = rows.unlabelled[0].mean(0)
         spreads = rows.unlabelled[0].std(0).tolist()
-        self.gain = np.array([_gain(*each) for each in zip(names, spreads, strict=True)], np.float32)
+        names += [f"code.{number}" for number in range(code)]
+        gains = [_gain(*each, coded=code > 0) for each in zip(names, spreads, strict=True)]
+        self.gain = np.array(gains, np.float32)
         self.labelled = self._normalised(rows.labelled).reshape(-1, self.features)
         self.unlabelled = self._normalised(rows.unlabelled)
         self.target = rows.target.ravel()
@@ -93,9 +98,13 @@ class Lessons:
         return rows
 
 
-def _gain(name: str, spread: float) -> float:
+def _gain(name: str, spread: float, *, coded: bool) -> float:
     """What a feature is multiplied by. Against equal noise, a larger one is the likelier to be used."""
     kind, _, level = name.partition(".")
     if kind.startswith("rung"):
         return 3.7  # the same for all, since a rung that few points reach must not be blown up
-    return _EMPHASIS.get(kind, 1) * (1.5 if int(level or 0) >= 3 else 1) / (spread + 0.02)
+    if kind == "code":
+        return CODE_EMPHASIS / (spread + 0.02)
+    emphasis = _EMPHASIS.get(kind, 1) * (1.5 if int(level or 0) >= 3 else 1)
+    summed_up = coded and kind not in ("", "mean_", "spread_")  # the code knows nothing of channels
+    return emphasis * (BESIDE_CODE if summed_up else 1) / (spread + 0.02)

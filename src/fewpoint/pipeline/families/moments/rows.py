@@ -8,15 +8,18 @@ import numpy as np
 
 from fewpoint.core import progress
 from fewpoint.core.settings import Settings
-from fewpoint.geometry.features import describe
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.methods.lads import LabelAwareSampler
+from fewpoint.networks.encoder import Encoder
+from fewpoint.pipeline.families.moments.description import Description
 from fewpoint.pipeline.plan import Plan
-from fewpoint.pipeline.scene import Scene
+from fewpoint.pipeline.scene import Scene, Tile
+from fewpoint.pipeline.threads import torch_threads
 
-VIEWS = 8
-MOST_VIEWED = 32_000_000  # points in all views together; beyond this there are fewer views, down to two
+VIEWS, ENCODED_VIEWS = 8, 4  # the code varies less with the grid, and costs more
+MOST_POINTS = 4_000_000
+"""With more points than this there are fewer views, down to two."""
 UNLABELLED = 12_000
 THINNING = 0.8
 """With several scenes, a view loses up to this share of its points, to teach other densities."""
@@ -44,17 +47,22 @@ class Rows:
     weight: np.ndarray | None = None
 
 
-def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows:
+def gather_rows(
+    scenes: Sequence[Scene], plan: Plan, settings: Settings, encoder: Encoder | None = None
+) -> Rows:
     parts, right, views = [], 0.0, 0
+    most = ENCODED_VIEWS if encoder else VIEWS
     for number, scene in enumerate(scenes):
         rng = np.random.default_rng([settings.seed, number])
-        views = views or int(np.clip(MOST_VIEWED // (len(scenes) * len(scene.xyz)), 2, VIEWS))
+        views = views or int(np.clip(most * MOST_POINTS // (len(scenes) * len(scene.xyz)), 2, most))
         labels, weights = _draw_labels(scene, plan, settings, views, MOST_LABELS // len(scenes) + 1, rng)
         core = np.arange(len(scene.xyz)) if scene.core is None else np.flatnonzero(scene.core)
         sample = core[rng.integers(len(core), size=UNLABELLED // len(scenes) + 1)]
         thinning = THINNING if len(scenes) > 1 else 0.0
         jobs = [(np.r_[picks, sample], child) for picks, child in zip(labels, rng.spawn(views), strict=True)]
-        rows, count = np.stack(thread_map(partial(_view, scene, plan, thinning), jobs)), labels.shape[1]
+        with torch_threads(1):
+            rows = np.stack(thread_map(partial(_view, scene, plan, encoder, thinning), jobs))
+        count = labels.shape[1]
         xyz, others = scene.xyz[labels], scene.xyz[sample]
         low, high = np.quantile(others, [0.01, 0.99], axis=0)
         shift = [right, 0, 0] - low  # scenes are laid in a row, so that none is another's neighbour
@@ -77,7 +85,11 @@ def gather_rows(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Rows
 
 
 def _view(
-    scene: Scene, plan: Plan, thinning: float, job: tuple[np.ndarray, np.random.Generator]
+    scene: Scene,
+    plan: Plan,
+    encoder: Encoder | None,
+    thinning: float,
+    job: tuple[np.ndarray, np.random.Generator],
 ) -> np.ndarray:
     (asked, rng), xyz, channels = job, scene.xyz, scene.channels
     if thinning:
@@ -85,7 +97,7 @@ def _view(
         kept[asked] = True
         xyz, channels, asked = xyz[kept], channels[kept], np.cumsum(kept)[asked] - 1
     view = replace(View.random(rng), scale=1.0)  # a new scale would blur the classes that are bands of height
-    return describe(xyz, channels, asked, plan.voxel, plan.levels, view)
+    return Description(Tile(xyz, channels, asked), plan, view, encoder).rows()
 
 
 def _draw_labels(

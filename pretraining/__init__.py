@@ -1,0 +1,1 @@
+"""Rebuilding the encoder that fewpoint ships: simulated districts, scanners, and the training run."""

@@ -1,0 +1,83 @@
+"""Training the encoder to tell each simulated point's kind and its height above the ground."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fewpoint.geometry.kernels import thread_map
+from fewpoint.networks.encoder import CODE, WIDTHS, Encoder
+from fewpoint.pipeline.threads import torch_threads
+from pretraining.examples import Example
+from pretraining.kinds import Kind
+from pretraining.site import turned
+
+log = logging.getLogger(__name__)
+
+BATCH, LR, SMOOTHING = 2, 0.01, 0.03
+NOISE = 0.15
+"""Added to the normalised rows, so that the code hangs on no fine detail of the simulation."""
+
+
+class Student(nn.Module):
+    """The encoder, with the heads that only training uses."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = Encoder()
+        self.voxel_kind, self.point_kind = nn.Linear(WIDTHS[0], len(Kind)), nn.Linear(CODE, len(Kind))
+
+    def losses(self, example: Example, rng: np.random.Generator) -> Tensor:
+        """Those of the voxel's kind, the point's kind and its height, with the scan turned at random."""
+        turn = torch.from_numpy(turned(rng.uniform(0, 2 * np.pi), 2) * [rng.choice([-1, 1]), 1, 1]).float()
+        graph = [level._replace(position=level.position @ turn) for level in example.graph]
+        context = self.encoder.context(graph).index_select(0, example.nodes)
+        noise = torch.from_numpy(rng.standard_normal(example.rows.shape, np.float32))
+        code = self.encoder(context, example.rows + noise * (NOISE / self.encoder.from_row.gain))
+        kind = partial(nn.functional.cross_entropy, target=example.kind, label_smoothing=SMOOTHING)
+        height = nn.functional.smooth_l1_loss(2 * code[:, 0] + 2, example.height, beta=0.1)
+        return torch.stack([kind(self.voxel_kind(context)) / 2, kind(self.point_kind(code.relu())), height])
+
+
+def train(examples: Sequence[Callable[[], Example]], steps: int) -> Student:
+    """Train on examples that are loaded when called for. Muon, for the matrices, needs torch 2.9."""
+    torch.manual_seed(0)
+    rng, student = np.random.default_rng(0), Student()
+    rows = torch.cat([examples[number]().rows for number in rng.integers(len(examples), size=60).tolist()])
+    student.encoder.from_row.centre, student.encoder.from_row.gain = rows.mean(0), 1 / (rows.std(0) + 0.05)
+    parameters = list(student.parameters())
+    matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) >= 24]
+    optimisers = (
+        torch.optim.Muon(matrices, LR, weight_decay=0.05, momentum=0.92),
+        torch.optim.Adam([p for p in parameters if p not in set(matrices)], LR / 2, (0.9, 0.98), fused=True),
+    )
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(
+            each, lambda step: min((step + 1) / 20, 1, (1 - step / steps) / 0.6)
+        )
+        for each in optimisers
+    ]
+
+    def study(rng: np.random.Generator) -> tuple[Tensor, ...]:
+        losses = student.losses(examples[rng.integers(len(examples))](), rng)
+        return losses.detach(), *torch.autograd.grad(losses.sum(), parameters)
+
+    history = []
+    with torch_threads(1):
+        for step in range(1, steps + 1):
+            losses, *gradients = (
+                torch.stack(each).sum(0) for each in zip(*thread_map(study, rng.spawn(BATCH)), strict=True)
+            )
+            for parameter, gradient in zip(parameters, gradients, strict=True):
+                parameter.grad = gradient
+            nn.utils.clip_grad_norm_(parameters, 2.0, foreach=True)
+            for schedule in schedules:
+                schedule.optimizer.step()
+                schedule.step()
+            history.append(losses / BATCH)
+            if step % 500 == 0:
+                log.info("Step %d: losses %s", step, np.mean(history[-500:], 0).round(3))
+    return student

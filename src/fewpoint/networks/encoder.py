@@ -1,0 +1,69 @@
+"""The encoder: a small network, trained beforehand on simulated scans, that sums up what a point lies on.
+
+A few clicks cannot teach what a car or a kerb looks like, only which of such things a class takes in. The
+encoder reads geometry alone, in voxels, so it serves whatever a scan's fields and units.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from fewpoint.geometry.features import LEVELS, feature_names
+from fewpoint.geometry.voxel_graph import NODE_WIDTH
+from fewpoint.networks.mixing import LevelInput, MixingBackbone
+from fewpoint.networks.moments import MomentBackbone
+
+WEIGHTS = Path(__file__).with_name("encoder.safetensors")
+WIDTHS, DEPTHS = (32, 48, 64, 96), (1, 2, 2, 2)
+CODE = 32
+"""The width of a point's code. Its first value is the point's height above the ground, through arcsinh."""
+REACH = 78
+"""How far, in voxels, the blocks can see beyond a tile whose borders are those of their coarsest cells."""
+POINT_WIDTH = feature_names([], LEVELS).index("column.1")
+"""The features that it reads of a point: those after its channels, to the end of the finest level."""
+_HIDDEN = 64
+
+
+class Encoder(nn.Module):
+    """Mixes the voxels of a graph, then joins each point's own row to the result at its voxel."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lift = nn.Linear(NODE_WIDTH, WIDTHS[0])
+        self.mix = MixingBackbone(WIDTHS[0], WIDTHS, DEPTHS, NODE_WIDTH)
+        self.from_voxel = nn.Linear(WIDTHS[0], _HIDDEN, bias=False)
+        self.from_row = MomentBackbone(POINT_WIDTH, _HIDDEN)
+        self.out = nn.Linear(_HIDDEN, CODE)
+
+    @classmethod
+    def pretrained(cls) -> "Encoder":
+        """The one that comes with fewpoint. `python -m pretraining`, in the repository, rebuilds it."""
+        with torch.random.fork_rng([]):
+            encoder = cls()
+        encoder.load_state_dict(safetensors.torch.load_file(WEIGHTS))
+        return encoder.eval().requires_grad_(False)
+
+    def context(self, graph: Sequence[LevelInput]) -> Tensor:
+        """(V, width) for the voxels of the graph's first level."""
+        return self.mix(self.lift(graph[0].shape).relu_(), graph)
+
+    def forward(self, context: Tensor, rows: Tensor) -> Tensor:
+        """(M, CODE), from each point's row of the context and its `POINT_WIDTH` features."""
+        return self.out(self.from_row(rows).addmm_(context, self.from_voxel.weight.T).relu_())
+
+
+class Encoded(nn.Module):
+    """A network that reads rows with their codes, kept together with the encoder that makes those.
+
+    A model thus gives the same answers whichever encoder later comes with fewpoint.
+    """
+
+    def __init__(self, encoder: Encoder, network: nn.Module) -> None:
+        super().__init__()
+        self.encoder, self.network = encoder, network
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.network(rows)
