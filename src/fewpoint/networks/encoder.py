@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from fewpoint.geometry.features import LEVELS, feature_names
 from fewpoint.geometry.voxel_graph import NODE_WIDTH
+from fewpoint.networks.linear import Linear
 from fewpoint.networks.mixing import LevelInput, MixingBackbone
 from fewpoint.networks.moments import MomentBackbone
 
@@ -32,11 +33,11 @@ class Encoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.lift = nn.Linear(NODE_WIDTH, WIDTHS[0])
+        self.lift = Linear(NODE_WIDTH, WIDTHS[0])
         self.mix = MixingBackbone(WIDTHS[0], WIDTHS, DEPTHS, NODE_WIDTH)
-        self.from_voxel = nn.Linear(WIDTHS[0], _HIDDEN, bias=False)
+        self.from_voxel = Linear(WIDTHS[0], _HIDDEN, bias=False)
         self.from_row = MomentBackbone(POINT_WIDTH, _HIDDEN)
-        self.out = nn.Linear(_HIDDEN, CODE)
+        self.out = Linear(_HIDDEN, CODE)
 
     @classmethod
     def pretrained(cls) -> "Encoder":
@@ -52,7 +53,7 @@ class Encoder(nn.Module):
 
     def forward(self, context: Tensor, rows: Tensor) -> Tensor:
         """(M, CODE), from each point's row of the context and its `POINT_WIDTH` features."""
-        return self.out(self.from_row(rows).addmm_(context, self.from_voxel.weight.T).relu_())
+        return self.out(self.from_row(rows).add_(self.from_voxel(context)).relu_())
 
 
 class Encoded(nn.Module):

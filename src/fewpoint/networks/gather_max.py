@@ -33,7 +33,8 @@ class _GatherMax(torch.autograd.Function):
         if table.size and not (table.min() >= 0 and table.max() < len(values)):
             raise IndexError(f"neighbours must be rows of the {len(values)} values")
         best = values.new_empty(len(table), values.shape[1])
-        ctx.winners, ctx.rows = np.empty(best.shape, np.uint32), len(values)
+        ctx.winners = np.empty(best.shape, np.uint32) if ctx.needs_input_grad[0] else None
+        ctx.rows = len(values)
         arrays = values.detach().contiguous().numpy(), table, best.numpy(), ctx.winners
         run_split(_gather, len(table), *arrays, grain=16384)
         return best
@@ -48,20 +49,24 @@ class _GatherMax(torch.autograd.Function):
 
 @kernel
 def _gather(
-    start: int, stop: int, values: np.ndarray, table: np.ndarray, best: np.ndarray, winners: np.ndarray
+    start: int, stop: int, values: np.ndarray, table: np.ndarray, best: np.ndarray, winners: np.ndarray | None
 ) -> None:
     for i in range(start, stop):
         row = np.uint32(table[i, 0])
         for c in range(values.shape[1]):
-            best[i, c], winners[i, c] = values[row, c], row
+            best[i, c] = values[row, c]
+            if winners is not None:
+                winners[i, c] = row
         for k in range(1, table.shape[1]):
             row = np.uint32(table[i, k])
             if row == table[i, 0]:  # short rows are padded with their first
                 continue
             for c in range(values.shape[1]):
-                rival, leader, winner = values[row, c], best[i, c], winners[i, c]
+                rival, leader = values[row, c], best[i, c]
                 best[i, c] = rival if rival > leader else leader
-                winners[i, c] = row if rival > leader else winner
+                if winners is not None:
+                    winner = winners[i, c]
+                    winners[i, c] = row if rival > leader else winner
 
 
 @kernel

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from fewpoint.networks.linear import Linear
+
 EMBEDDING_WIDTH = 32
 
 
@@ -47,7 +49,7 @@ class Network(nn.Module):
         super().__init__()
         width: Any = backbone.width
         self.backbone = backbone
-        self.semantic = nn.Linear(width + extra, hidden)
+        self.semantic = Linear(width + extra, hidden)
         self.dropout = nn.Dropout(dropout)
         self.classify = nn.Linear(hidden, classes)
         self.instance = (

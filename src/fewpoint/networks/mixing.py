@@ -14,6 +14,7 @@ from fewpoint.geometry.hierarchy import SHAPE_WIDTH
 from fewpoint.networks.affinity import Affinity
 from fewpoint.networks.gather_max import gather_max
 from fewpoint.networks.heads import Network
+from fewpoint.networks.linear import Linear, linear
 
 
 class LevelInput(NamedTuple):
@@ -40,15 +41,16 @@ class MixingBlock(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.message = nn.Linear(width, width, bias=False)
+        self.message = Linear(width, width, bias=False)
         self.place = nn.Linear(3, width, bias=False)
-        self.own = nn.Linear(width, width)
-        self.out = nn.Linear(width, width)
+        self.own = Linear(width, width)
+        self.out = Linear(width, width)
 
     def forward(self, features: Tensor, level: LevelInput) -> Tensor:
-        normed = self.norm(features)
-        message = self.message(normed).addmm_(level.position, self.place.weight.T)
-        mixed = self.own(normed).add_(gather_max(message, level.neighbours)).sub_(message)
+        mixed = self.norm(features)
+        message, mixed = self.message(mixed).addmm_(level.position, self.place.weight.T), self.own(mixed)
+        mixed.add_(gather_max(message, level.neighbours)).sub_(message)
+        del message
         return self.out(mixed.relu_()).add_(features)
 
 
@@ -58,7 +60,7 @@ class Step(nn.Module):
     def __init__(self, fine: int, coarse: int, shape: int) -> None:
         super().__init__()
         self.norm_down, self.norm_up = nn.LayerNorm(fine), nn.LayerNorm(coarse)
-        self.widen, self.narrow = nn.Linear(fine + shape, coarse), nn.Linear(coarse, fine)
+        self.widen, self.narrow = Linear(fine + shape, coarse), Linear(coarse, fine)
         self.offset = nn.Linear(3, fine, bias=False)
 
     def down(self, features: Tensor, coarse: LevelInput) -> Tensor:
@@ -88,7 +90,7 @@ class MixingBackbone(nn.Module):
         self.width = widths[0]
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
-        self.enter, self.enter_shape = nn.Linear(features, self.width), nn.Linear(shape, self.width)
+        self.enter, self.enter_shape = Linear(features, self.width), Linear(shape, self.width)
         self.down = nn.ModuleList(
             MixingBlock(width) for width, depth in zip(widths, depths, strict=True) for _ in range(depth)
         )
@@ -100,8 +102,8 @@ class MixingBackbone(nn.Module):
     def forward(self, features: Tensor, levels: Sequence[LevelInput]) -> Tensor:
         """(M, features) moment features of the finest level's nodes to (M, width)."""
         weight = self.enter.weight / self.spread
-        features = nn.functional.linear(features, weight, self.enter.bias - weight @ self.centre)
-        features = features + self.enter_shape(levels[0].shape)
+        features = linear(features, weight, self.enter.bias - weight @ self.centre)
+        features += self.enter_shape(levels[0].shape)
         steps = [step for step in self.steps if isinstance(step, Step)]
         skips: list[Tensor] = []
         for block, level in zip(self.down, self.levels_down, strict=True):

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from fewpoint.networks.linear import linear
+
 
 class MomentBackbone(nn.Module):
     """Maps (..., features) rows to (..., width). The rows' normalisation is part of its state."""
@@ -19,7 +21,7 @@ class MomentBackbone(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         weight = self.linear.weight * self.gain  # normalising the weights spares a pass over the rows
-        return nn.functional.linear(rows, weight, self.linear.bias - weight @ self.centre)
+        return linear(rows, weight, self.linear.bias - weight @ self.centre)
 
 
 class Ensemble(nn.ModuleList):
