@@ -8,6 +8,7 @@ from sklearn.metrics import jaccard_score
 import fewpoint
 from fewpoint import Clicks, Cloud, FewpointError, Settings
 from fewpoint.pipeline.families.moments import gather_rows
+from fewpoint.pipeline.families.moments.lessons import drift_between
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
 from fewpoint.pipeline.simulate import GROUND, simulate_clicks, simulate_scan
@@ -114,7 +115,7 @@ def test_a_bad_option_is_explained(options, message):
         fewpoint.segment(SMALL.xyz, CLICKS, **options)
 
 
-@pytest.mark.parametrize(("task", "floor"), [("town", 0.66), ("street", 0.58)])
+@pytest.mark.parametrize(("task", "floor"), [("town", 0.68), ("street", 0.7)])
 def test_real_scans_are_classified_well(data, task, floor):
     scan = data / task / "train" / f"{task}.laz"
     prediction = fewpoint.segment(scan, data / task / "clicks/uniform-500-0.csv").prediction
@@ -159,3 +160,12 @@ def test_a_scan_with_no_labels_does_not_shape_the_plan_and_one_in_other_units_is
     assert fewpoint.train(scans, [labels, np.full(len(SMALL), -1)], epochs=1).plan == alone
     with pytest.raises(FewpointError, match="times as far apart"):
         fewpoint.train(scans, [labels, labels])
+
+
+def test_drift_is_the_spread_of_a_class_between_scenes_and_not_that_between_classes():
+    rng = np.random.default_rng(0)
+    target, scene = rng.integers(3, size=60_000), rng.integers(100, size=60_000)
+    shifted = 2 * rng.standard_normal((3, 100))[target, scene]
+    rows = np.c_[shifted, 5 * target] + rng.standard_normal((len(target), 2))
+    assert drift_between(rows, target, scene) == pytest.approx([2, 0], abs=0.15)
+    assert not drift_between(rows, target, 0 * scene).any()

@@ -11,7 +11,7 @@ from fewpoint.networks.heads import Network
 from fewpoint.networks.moments import Ensemble, MomentBackbone
 from fewpoint.pipeline.families.moments.folds import HeldOut, hold_out
 from fewpoint.pipeline.families.moments.inference import probabilities
-from fewpoint.pipeline.families.moments.lessons import BALANCE, Lessons
+from fewpoint.pipeline.families.moments.lessons import Lessons
 from fewpoint.pipeline.families.moments.rows import Rows
 from fewpoint.pipeline.families.moments.teacher import Teacher
 from fewpoint.pipeline.plan import Plan
@@ -54,10 +54,11 @@ def learn(rows: Rows, plan: Plan, settings: Settings) -> Trained:
             trust[first],
         )
         ensemble = lessons.new(lambda: untrained(lessons.features, plan))
+        steps = int(STEPS / lessons.caution**2 / len(ensemble))  # to an epoch
         for number, network in enumerate(ensemble):
             assert isinstance(network, Network)
             rng = np.random.default_rng([settings.seed, 2, number])
-            _study(network, lessons, tested, trust, teacher, rng)
+            _study(network, lessons, tested, trust, teacher, steps, rng)
             _correct_priors(network, lessons)
             network.backbone.load_state_dict(lessons.normalisation, strict=False)
     return Trained(ensemble.eval(), tested.estimate)
@@ -69,11 +70,12 @@ def _study(
     tested: HeldOut,
     trust: np.ndarray,
     teacher: Teacher,
+    steps: int,
     rng: np.random.Generator,
 ) -> None:
     """Train on the labels and on the teacher's targets, which are renewed from the network as it learns."""
     settings = lessons.settings
-    epochs, steps = settings.epochs or EPOCHS, int(STEPS / lessons.caution**2)
+    epochs = settings.epochs or EPOCHS
     views, count, _ = lessons.unlabelled.shape
     unlabelled, chances = lessons.unlabelled.reshape(views * count, -1), lessons.chances(trust)
     shares = estimate_shares(tested.unlabelled, tested.trained_on)
@@ -90,7 +92,7 @@ def _study(
             latest = probabilities(Ensemble([network]), lessons.unlabelled[lesson % views])
             guess = MEMORY * guess + (1 - MEMORY) * latest
         taught = teacher.teach(guess)
-        often = taught @ (taught.sum(0, dtype=np.float64) + 1) ** (BALANCE - 1)
+        often = taught @ (taught.sum(0, dtype=np.float64) + 1) ** (lessons.balance - 1)
         picks = rng.choice(len(chances), (EPOCHS_PER_LESSON * steps, LABELLED), p=chances)
         drawn = rng.choice(count, (len(picks), UNLABELLED), p=often / often.sum())
         drawn += count * rng.integers(views, size=drawn.shape)

@@ -17,14 +17,20 @@ N = TypeVar("N", bound=nn.Module)
 
 NOISE = 0.7
 """Added to every normalised feature, so that no class hangs on a fine difference that a few clicks share."""
+DRIFT = 2.5
+"""A feature gets more noise, by this many times its drift between scenes: it will drift in new ones too."""
 SPARSITY = 0.005
 """The cost of using a feature at all, so that the few that matter are picked from the many."""
 BALANCE = 0.5
-"""Classes are drawn by this power of their size: between as they come (1) and evenly (0)."""
+"""Classes are drawn by this power of their size: between as they come (1) and evenly (0).
+
+It rises as labels grow many, since small classes then need less help.
+"""
 FEW = 500
 CODE_EMPHASIS, BESIDE_CODE = 1.5, 0.6
 """The encoder's code carries better to unclicked places than the features that it is made from."""
 _NOISE_ROWS = 2048
+_FEWEST_ROWS = 40  # that give a mean worth comparing
 _EMPHASIS = {
     **dict.fromkeys(("roughness", "facing", "thickness", "levelness"), 1.3),
     **dict.fromkeys(("column", "count"), 0.4),  # density says more about the scanner than about the surface
@@ -59,7 +65,9 @@ class Lessons:
         self.weight = np.ones(len(self.target)) if rows.weight is None else rows.weight.ravel()
         self.caution = min(1.0, FEW / self.labels) ** 0.25
         noise = np.random.default_rng(settings.seed).standard_normal((_NOISE_ROWS, self.features), np.float32)
-        self._noise = noise * np.float32(NOISE * self.caution)
+        drift = 0 if rows.scene is None else drift_between(self.labelled, self.target, rows.scene.ravel())
+        self._noise = noise * np.hypot(NOISE * self.caution, DRIFT * drift).astype(np.float32)
+        self.balance = BALANCE + (1 - self.caution) / 4
 
     @property
     def normalisation(self) -> dict[str, Tensor]:
@@ -75,7 +83,7 @@ class Lessons:
     def chances(self, trust: np.ndarray | float = 1.0) -> np.ndarray:
         """How often each labelled row is to be drawn, adding up to 1."""
         weight = self.weight * trust
-        chances = weight * (np.bincount(self.target, weight) + 1e-9)[self.target] ** (BALANCE - 1)
+        chances = weight * (np.bincount(self.target, weight) + 1e-9)[self.target] ** (self.balance - 1)
         return chances / chances.sum()
 
     def evenness(self, shares: np.ndarray) -> float:
@@ -96,6 +104,17 @@ class Lessons:
         rows = rows - self.centre
         rows *= self.gain
         return rows
+
+
+def drift_between(rows: np.ndarray, target: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """(F,) how much a class's mean of each feature varies from scene to scene, as a standard deviation."""
+    squares, freedom = np.zeros(rows.shape[1]), 0
+    for each in np.unique(target):
+        own, where = rows[target == each], scene[target == each]
+        means = [own[where == number].mean(0) for number in np.flatnonzero(np.bincount(where) > _FEWEST_ROWS)]
+        if means:
+            squares, freedom = squares + len(means) * np.var(means, 0), freedom + len(means) - 1
+    return np.sqrt(squares / max(freedom, 1))
 
 
 def _gain(name: str, spread: float, *, coded: bool) -> float:

@@ -37,6 +37,7 @@ class Rows:
         unlabelled: (V, U, F) float32, of points drawn evenly from the scans: the same points in every view.
         unlabelled_xyz: (U, 3) their positions.
         weight: (V, M) how many labels each row stands for; None for one each.
+        scene: (V, M) the number of each row's scene; None if there is one.
     """
 
     labelled: np.ndarray
@@ -45,6 +46,7 @@ class Rows:
     unlabelled: np.ndarray
     unlabelled_xyz: np.ndarray
     weight: np.ndarray | None = None
+    scene: np.ndarray | None = None
 
 
 def gather_rows(
@@ -75,13 +77,14 @@ def gather_rows(
                 rows[:, count:],
                 (others + shift)[None],
                 weights,
+                np.full(labels.shape, number),
             )
         )
         progress.report("Describing", number + 1, len(scenes))
-    labelled, target, xyz, unlabelled, others, weight = (
+    labelled, target, xyz, unlabelled, others, weight, origin = (
         np.concatenate(each, 1) for each in zip(*parts, strict=True)
     )
-    return Rows(labelled, target, xyz, unlabelled, others[0], weight)
+    return Rows(labelled, target, xyz, unlabelled, others[0], weight, origin)
 
 
 def _view(
