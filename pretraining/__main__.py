@@ -13,7 +13,7 @@ from fewpoint.networks.mixing import LevelInput
 from pretraining.examples import Example, examples
 from pretraining.training import train
 
-DISTRICTS, STEPS = 600, 10_000
+DISTRICTS, STEPS = 600, 16_000
 
 
 def simulate(folder: Path, seed: int) -> list[Path]:

@@ -42,6 +42,7 @@ class Ground:
         slope = rng.normal(0, hilliness, 2).astype(np.float32)
         self.floor += slope[0] * axis[:, None] + slope[1] * axis[None] + 14 * hilliness * noise(60)
         self.floor += (0.01 + wild * (0.05 + 3 * hilliness)) * noise(7)
+        self.floor += wild * 8 * hilliness * rng.random() * np.tanh(rng.uniform(5, 30) * noise(20))  # scarps
         self.floor += np.where(earth, log_uniform(rng, 0.008, 0.05), 0.002) * (noise(1.5) + 0.7 * noise(0.4))
         lush = log_uniform(rng, 0.025, 0.2) * np.exp(0.5 * noise(12) + 0.4 * noise(0.6))
         self.grass = earth * np.minimum(lush, 1.0)

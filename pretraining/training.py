@@ -46,7 +46,7 @@ def train(examples: Sequence[Callable[[], Example]], steps: int) -> Student:
     """Train on examples that are loaded when called for. Muon, for the matrices, needs torch 2.9."""
     torch.manual_seed(0)
     rng, student = np.random.default_rng(0), Student()
-    rows = torch.cat([examples[number]().rows for number in rng.integers(len(examples), size=60).tolist()])
+    rows = torch.cat([load().rows for load in examples[:60]])
     student.encoder.from_row.centre, student.encoder.from_row.gain = rows.mean(0), 1 / (rows.std(0) + 0.05)
     parameters = list(student.parameters())
     matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) >= 24]
@@ -62,7 +62,7 @@ def train(examples: Sequence[Callable[[], Example]], steps: int) -> Student:
     ]
 
     def study(rng: np.random.Generator) -> tuple[Tensor, ...]:
-        losses = student.losses(examples[rng.integers(len(examples))](), rng)
+        losses = student.losses(examples[int(rng.integers(len(examples)))](), rng)
         return losses.detach(), *torch.autograd.grad(losses.sum(), parameters)
 
     history = []
