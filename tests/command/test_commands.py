@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import fewpoint
-from fewpoint.io import write_clicks
+from fewpoint.io import open_scan, write_clicks
 from fewpoint.pipeline.simulate import CLASS_NAMES, simulate_clicks, simulate_scan
 from fewpoint.ui.cli import app
+from fewpoint.ui.labeller.files import Files
 
 SCAN = simulate_scan(seed=0, size=24, density=8)
 TRUTH, PICKS = SCAN.fields["classification"], simulate_clicks(SCAN, per_class=15)
@@ -107,3 +108,22 @@ def test_help_imports_neither_torch_nor_numba():
 
 def test_every_public_name_can_be_imported():
     assert all(callable(getattr(fewpoint, name)) for name in fewpoint.__all__)
+
+
+@pytest.mark.parametrize("name", ["other.laz", "other.csv", "other.geojson"])
+def test_a_model_replaces_a_model_under_any_name_but_no_scan_or_clicks(name, monkeypatch):
+    model = fewpoint.train("scan.laz", "clicks.csv", epochs=1)
+    for _ in range(2):
+        model.save(name)
+    Path(name).write_bytes(before := Path("scan.laz" if name == "other.laz" else "clicks.csv").read_bytes())
+    with pytest.raises(fewpoint.FewpointError, match="scan or labels"):
+        model.save(name)
+    monkeypatch.delattr("fewpoint.pipeline.train.Training")
+    for line in ("train -o", "segment -o out.laz --save-model"):
+        with pytest.raises(fewpoint.FewpointError, match="scan or labels"):
+            run(f"{line} {name} scan.laz --labels clicks.csv")
+    with pytest.raises(fewpoint.FewpointError, match="scan or labels"):
+        Files.beside(Path("scan.laz"), clicks=None, result=None, model=Path(name)).check(
+            open_scan("scan.laz")
+        )
+    assert Path(name).read_bytes() == before

@@ -10,6 +10,8 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.io import formats
 from fewpoint.io.scan import Scan
 
+_LABEL_SUFFIXES = (".geojson", ".json", ".tsv", ".label")  # besides those that scans have too
+
 
 def check_outputs(
     result: str | os.PathLike, others: Iterable[Path], inputs: Sequence[Path], scan: Scan
@@ -45,6 +47,25 @@ def check_output(path: str | os.PathLike, inputs: Iterable[Path | None], scan: S
         raise FewpointError(f"Cannot write {path}: no permission to write in {folder}. Choose another place.")
     if scan is not None:
         formats.check_writable(path, scan.source)
+
+
+def check_model_output(path: str | os.PathLike) -> None:
+    """Refuse to write a model, which may have any name, over a scan or labels."""
+    path = Path(path)
+    is_data = formats.is_scan(path) or path.suffix.lower() in _LABEL_SUFFIXES
+    if is_data and os.path.isfile(path) and path.stat().st_size and not is_model(path):  # noqa: PTH113
+        raise FewpointError(
+            f"{path} looks like a scan or labels, so a model does not replace it. Give the model another "
+            f"name, such as {path.stem}.model. A classified scan is what fewpoint segment -o writes."
+        )
+
+
+def is_model(path: Path) -> bool:
+    """A model may have any name, so go by its start: the length of its JSON, and then that."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
+        return False
+    with path.open("rb") as file:
+        return file.read(10)[4:] == b'\0\0\0\0{"'
 
 
 def output_paths(paths: Sequence[str | os.PathLike], folder: str | os.PathLike) -> list[Path]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from torch import nn
 
 from fewpoint.core.cloud import Prediction
-from fewpoint.io import ScanLike, check_output, open_scan
+from fewpoint.io import ScanLike, check_model_output, check_output, open_scan
 from fewpoint.pipeline import model_file
 from fewpoint.pipeline.devices import pick_device
 from fewpoint.pipeline.estimate import Estimate
@@ -58,7 +58,8 @@ class Model:
         return result.prediction()
 
     def save(self, path: str | os.PathLike) -> None:
-        """Write the model as one file, under any name."""
+        """Write the model as one file, under any name but that of an existing scan or file of labels."""
+        check_model_output(path)
         model_file.write(path, self.plan, self.network, self.clicks, self.estimate)
 
 

@@ -1,6 +1,5 @@
 """``fewpoint info``."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,23 +17,15 @@ def info(
     file: Annotated[Path, typer.Argument(help="A scan, a folder of scans, or a model.", show_default=False)],
 ) -> None:
     """Show a scan's points, extent, spacing, CRS, fields and classes, or a model's classes and plan."""
-    from fewpoint.io import open_scan, scan_paths
+    from fewpoint.io import is_model, open_scan, scan_paths
     from fewpoint.ui import console
 
     with console.showing_log():
-        if _is_model(file):
+        if is_model(file):
             _show_model(file)
             return
         for path in scan_paths([file]):
             _show_scan(open_scan(path))
-
-
-def _is_model(path: Path) -> bool:
-    """A model may have any name, so go by its start: the length of its JSON, and then that."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
-        return False
-    with path.open("rb") as file:
-        return file.read(10)[4:] == b'\0\0\0\0{"'
 
 
 def _show_model(path: Path) -> None:

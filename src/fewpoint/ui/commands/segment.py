@@ -37,13 +37,15 @@ def segment(
     device: o.Device = "auto",
 ) -> None:
     """Learn from a few labels on a scan, and classify all of it."""
-    from fewpoint.io import check_outputs, label_paths, open_scan
+    from fewpoint.io import check_model_output, check_outputs, label_paths, open_scan
     from fewpoint.ui import console
 
     settings, others = o.settings_of(context.params), [p for p in (report, save_model, object_table) if p]
     with console.showing_progress():
         opened = open_scan(scan)
         check_outputs(output, others, label_paths(labels), opened)
+        if save_model:
+            check_model_output(save_model)
         found = o.labels_of(context.params, [opened])
         from fewpoint.pipeline.train import segment_scan
 

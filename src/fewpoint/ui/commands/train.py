@@ -31,13 +31,14 @@ def train(
     device: o.Device = "auto",
 ) -> None:
     """Learn a model from the labels of one scan or many."""
-    from fewpoint.io import check_output, label_paths, open_scans
+    from fewpoint.io import check_model_output, check_output, label_paths, open_scans
     from fewpoint.ui import console
 
     settings = o.settings_of(context.params)
     with console.showing_progress():
         opened = open_scans(scans)
         check_output(output, [*(scan.path for scan in opened), *label_paths(labels)])
+        check_model_output(output)
         found = o.labels_of(context.params, opened)
         from fewpoint.pipeline.train import Training
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import Scan, check_outputs, output_paths
+from fewpoint.io import Scan, check_model_output, check_outputs, output_paths
 
 
 @dataclass(frozen=True)
@@ -36,3 +36,4 @@ class Files:
                 f"Clicks cannot be saved in {self.clicks}. Give --labels a name ending in .csv."
             )
         check_outputs(self.result, [self.clicks, self.model], [], scan)
+        check_model_output(self.model)
