@@ -6,7 +6,7 @@ from files.making import classify, save_las, scattered
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import feature_fields, open_scan, read_labels
+from fewpoint.io import Clicks, feature_fields, open_scan, read_labels
 
 
 def per_point(labels, count, scan=0):
@@ -109,3 +109,16 @@ def test_only_fields_that_describe_the_surface_are_features_by_default():
     for name in ("classification", "confidence", "instance", "original_class", "user_data"):
         with pytest.raises(FewpointError, match="cannot be a feature"):
             feature_fields(scan, [name], ["user_data"])
+
+
+@pytest.mark.parametrize("values", [np.array([9, 2, 6, 9], np.uint8), ["water", "ground", "building", "x"]])
+def test_masked_points_have_no_label_and_no_object(values):
+    classes, ids = np.ma.array(values, mask=[1, 0, 0, 1]), np.ma.array([1, 2, 3, 4], mask=[0, 1, 0, 0])
+    cloud = Cloud(scattered(4), {"truth": classes, "ids": ids})
+    for labels in (
+        read_labels(cloud, classes, instance_field=ids),
+        read_labels(cloud, label_field="truth", instance_field="ids"),
+        read_labels(cloud, Clicks(cloud.xyz, classes, ids)),
+    ):
+        assert per_point(labels, 4) == [-1, 2, 6, -1]
+        assert labels.scans[0].instance.tolist() == [0, 3]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fewpoint.core.errors import FewpointError
 
@@ -13,6 +14,14 @@ def has_position(xyz: np.ndarray) -> np.ndarray:
     """Which of (N, 3) points are somewhere, as an (N,) mask."""
     with np.errstate(over="ignore", invalid="ignore"):
         return np.abs(xyz) @ np.ones(3) < _FARTHEST
+
+
+def unmasked(values: ArrayLike) -> np.ndarray:
+    """A plain array, in which what a masked array hides is NaN among numbers and empty among text."""
+    plain = np.asarray(values)
+    if not isinstance(values, np.ma.MaskedArray) or not values.mask.any():
+        return plain
+    return np.where(values.mask, np.nan if plain.dtype.kind in "buif" else "", plain)
 
 
 @dataclass(eq=False)
@@ -38,7 +47,7 @@ class Cloud:
                 f"{self.name}: coordinates must have shape (N, 3), not {self.xyz.shape}. "
                 "Pass any other columns as Cloud(xyz, fields={name: column})."
             )
-        self.fields = {name: np.asarray(values) for name, values in self.fields.items()}
+        self.fields = {name: unmasked(values) for name, values in self.fields.items()}
         for name, values in self.fields.items():
             if values.shape[:1] != (len(self),):
                 raise FewpointError(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewpoint.core.classes import MAX_CODE, assign_codes, checked_code
-from fewpoint.core.cloud import Cloud, has_position
+from fewpoint.core.cloud import Cloud, has_position, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.io.fields import find_field, is_withheld
@@ -33,7 +33,7 @@ class Column:
         if isinstance(given, str):
             column = cls(scan, find_field(scan, given), None)
         else:
-            column = cls(scan, None, np.asarray(given))
+            column = cls(scan, None, unmasked(given))
         if column.array is not None and column.array.shape != (scan.count,):
             raise FewpointError(
                 f"{column.name} have shape {column.array.shape}. Give one value for each of its "

@@ -7,6 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from fewpoint.core.classes import checked_code, class_number
+from fewpoint.core.cloud import unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.table import MISSING
 
@@ -125,6 +126,7 @@ def _is_blank(text: str) -> bool:
 
 def object_ids(values: Sequence[object] | np.ndarray) -> np.ndarray:
     """(N,) int64 ids with 0 for no object, from numbers or from names such as `tree 7`."""
+    values = unmasked(values) if isinstance(values, np.ndarray) else values
     if isinstance(values, np.ndarray) and values.dtype.kind in "buif":
         numbers = values.astype(np.float64)
         # Forestry tools mark "no tree" with the largest float.
