@@ -132,3 +132,17 @@ def test_words_in_another_encoding_are_refused_and_not_garbled():
     Path("trees.csv").write_bytes(("x,y,z,species\n" + lines("{},{},{},Föhre")).encode("cp1252"))
     with pytest.raises(FewpointError, match=r"trees\.csv holds 'F.hre'.*UTF-8"):
         read("trees.csv")
+
+
+@pytest.mark.parametrize("header", ["", "x,y,z,id\n"])
+@pytest.mark.parametrize("ids", [["007", "120", "000", "4500"], ["007", "7", "0012", "30"]])
+def test_ids_keep_their_leading_zeros(header, ids):
+    rows = "".join(f"{line},{name}\n" for line, name in zip(PLAIN.split(), ids * 75, strict=True))
+    classify(classify(save_text(Path("in.csv"), header + rows), "first.csv"), "second.csv")
+    assert [row[3] for row in csv.reader(Path("second.csv").read_text().splitlines()[1:])] == ids * 75
+
+
+def test_numbers_that_are_padded_with_zeros_are_still_numbers():
+    save_text(Path("in.xyz"), "x y z intensity\n" + lines("{} {} {} 007"))
+    assert set(read(classify("in.xyz", "out.laz")).fields["intensity"]) == {7}
+    assert Path(classify("in.xyz", "out.xyz")).read_text().splitlines()[1].split()[3] == "007"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
@@ -188,13 +188,23 @@ def narrowed(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def write_rows(
-    file: BinaryIO, columns: Sequence[np.ndarray], delimiter: str = BLANKS, decimal: str = "."
+    file: BinaryIO,
+    columns: Sequence[np.ndarray],
+    delimiter: str = BLANKS,
+    decimal: str = ".",
+    digits: Sequence[int] = (),
 ) -> None:
-    """Write each number with the fewest digits that read back as the same number."""
+    """Write each number with the fewest digits that read back as the same number.
+
+    Args:
+        digits: For each column, the length that zeros pad its whole numbers to, or 0.
+    """
     arrays = []
-    for values in columns:
+    for values, length in zip_longest(columns, digits):
         if values.dtype.kind not in "uif":
             arrays.append(pa.array([as_text(text) for text in values.astype(str).tolist()], pa.string()))
+        elif length and values.dtype.kind != "f":
+            arrays.append(pa.array([f"{number:0{length}}" for number in values.tolist()], pa.string()))
         elif values.dtype.kind == "f" and decimal == ",":
             from pyarrow.compute import replace_substring
 

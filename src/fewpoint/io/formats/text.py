@@ -31,6 +31,7 @@ _COUNT_LINE = rb"[ \t]*(\d{1,18})[ \t\r]*"
 class _Layout:
     suffix: str
     dialect: Dialect
+    digits: dict[str, int]
 
 
 def read(path: Path) -> Source:
@@ -61,9 +62,12 @@ def read(path: Path) -> Source:
             )
         header = None  # only a comment that mentions x and y
 
+    seen = [[cells[at] for cells in sample if len(cells) > at and cells[at]] for at in range(width)]
+    digits = list(map(_padded_length, seen))
+
     def is_text(at: int) -> bool:
-        values = [dialect.number(cells[at]) for cells in sample if len(cells) > at and cells[at]]
-        return values.count(None) > len(values) / 2
+        values = [dialect.number(cell) for cell in seen[at]]
+        return digits[at] is None or values.count(None) > len(values) / 2
 
     text = {at for at in range(width) if is_text(at)}
     if header:
@@ -86,7 +90,16 @@ def read(path: Path) -> Source:
         named = list(zip(names, columns, strict=True))
     else:
         named = list(name_columns(path, columns).items())
-    return Loaded.from_columns(path.name, named, layout=_Layout(path.suffix.lower(), dialect))
+    padded = {name: length for (name, _), length in zip(named, digits, strict=False) if length}
+    return Loaded.from_columns(path.name, named, layout=_Layout(path.suffix.lower(), dialect, padded))
+
+
+def _padded_length(cells: list[str]) -> int | None:
+    """3 for a column of whole numbers such as `007`; 0 for most. None if only text can keep its zeros."""
+    padded = [len(cell) for cell in cells if cell[0] == "0" and len(cell) > 1]
+    if not padded or not all(map(str.isdecimal, cells)):
+        return 0
+    return max(padded) if max(padded) == min(map(len, cells)) else None
 
 
 def _filler(dialect: Dialect) -> bytes:
@@ -122,6 +135,7 @@ def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
     dialect = Dialect("," if suffix == ".csv" else BLANKS, ".", None, 0)
     if isinstance(layout, _Layout) and layout.suffix == suffix:
         dialect = layout.dialect
+    padded = layout.digits if isinstance(layout, _Layout) else {}
     has_count = suffix == ".pts" or dialect.promised is not None
     with atomic(path) as temporary, temporary.open("wb") as file:
         for number, chunk in enumerate(chunks):
@@ -133,4 +147,5 @@ def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
                 )
                 mark = "//" if has_count or dialect.mark == "//" else "# " if dialect.mark else ""
                 file.write(f"{mark}{header.getvalue()}".encode() + b"%d\n" % source.count * has_count)
-            write_rows(file, list(columns.values()), dialect.delimiter, dialect.decimal)
+            digits = [padded.get(name, 0) for name in columns]
+            write_rows(file, list(columns.values()), dialect.delimiter, dialect.decimal, digits)
