@@ -53,7 +53,7 @@ def test_aadnet_learns_s3dis_from_a_few_clicks_and_predicts_every_raw_point(down
     truth = np.repeat([8, 1, 2], [799, 399, 400])
     assert result.scores["mIoU"] == pytest.approx(100 * jaccard_score(truth, predicted, average="macro"))
     assert result.scores["mIoU"] > 85
-    assert json.loads((tmp_path / "scores.json").read_text())["iou"]["beam"] is None
+    assert json.loads((tmp_path / "scores-area5.json").read_text())["iou"]["beam"] is None
 
 
 def test_self_prediction_finds_objects_across_blocks(download, tmp_path):
@@ -112,6 +112,13 @@ def test_shapenet_predicts_within_the_category_and_counts_an_absent_part_as_righ
     assert epochs == 1 or result.scores["mpIoU"] > 70
 
 
+def test_each_split_keeps_its_own_scores(download, tmp_path):
+    splits = ("area1", "area5")
+    results = [run("aadnet-s3dis", download, tmp_path, epochs=1, split=split) for split in splits]
+    saved = [json.loads((tmp_path / f"scores-{split}.json").read_text()) for split in splits]
+    assert [each["scores"] for each in saved] == [result.scores for result in results]
+
+
 def test_a_checkpoint_is_not_resumed_with_other_labels(download, tmp_path):
     run("aadnet-s3dis", download, tmp_path, epochs=1)
     with pytest.raises(FewpointError, match=r"label_rate was 0\.0001, not 0\.01"):
@@ -143,7 +150,7 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(download, tmp_pa
 
 def test_under_torchrun_two_processes_share_a_run_and_one_speaks(download, tmp_path):
     finished = torchrun(*command(download, tmp_path, split="area1"))
-    result = json.loads((tmp_path / "scores.json").read_text())
+    result = json.loads((tmp_path / "scores-area1.json").read_text())
     assert (result["clicks"], result["predicted"]) == ({"area1": 80}, 3200)
     assert result["scores"]["oAcc"] > 80
     assert finished.stdout.count("mIoU") == finished.stderr.count("Training on 80 clicks") == 1

@@ -46,7 +46,7 @@ _AFTER_TRAINING = (
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """What a run found. It is also saved as ``scores.json``.
+    """What a run found. It is also saved as ``scores-<split>.json``.
 
     Attributes:
         scores: The benchmark's own, in percent; empty where it withholds the test labels.
@@ -102,7 +102,7 @@ def reproduce(
     run = LongRun(mixed_precision=mixed_precision, workers=workers, checkpoint_seconds=checkpoint_seconds)
     fixed = read_label_file(Path(recipe.label_file)) if recipe.label_file else None
     predictions = output / f"predictions-{recipe.split}"
-    check_output(output / "scores.json", [])
+    check_output(scores_file(output, recipe), [])
 
     tallies, clicks = [], {}
     with distributed.process_group(chosen):
@@ -144,9 +144,13 @@ def reproduce(
     if leads and result.submission:
         _archive(predictions, Path(result.submission))
     if leads:
-        with atomic(output / "scores.json") as temporary:
+        with atomic(scores_file(output, recipe)) as temporary:
             temporary.write_text(json.dumps(asdict(result), indent=1) + "\n")
     return result
+
+
+def scores_file(output: Path, recipe: Recipe) -> Path:
+    return output / f"scores-{recipe.split}.json"
 
 
 def _open(recipe: Recipe, root: Path, cache: Path) -> Benchmark:

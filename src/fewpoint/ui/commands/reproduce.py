@@ -94,10 +94,10 @@ def reproduce(
             mixed_precision=mixed_precision, workers=workers, checkpoint_seconds=checkpoint_seconds,
         )  # fmt: skip
     if speaks:
-        _print(result, output)
+        _print(result, experiment.scores_file(output, chosen))
 
 
-def _print(result: "Result", output: Path) -> None:
+def _print(result: "Result", scores: Path) -> None:
     from fewpoint.ui import console
 
     if result.scores:
@@ -106,4 +106,4 @@ def _print(result: "Result", output: Path) -> None:
         print("  ".join(f"{name} {value:.1f}" for name, value in result.scores.items()))
     if not result.complete:
         console.say("The data set is incomplete, so this is not the benchmark's result.", style="yellow")
-    console.say(f"Predicted {result.predicted:,} points. Wrote {result.submission or output / 'scores.json'}")
+    console.say(f"Predicted {result.predicted:,} points. Wrote {result.submission or scores}")
