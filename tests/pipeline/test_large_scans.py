@@ -163,6 +163,22 @@ def test_a_raw_scan_or_a_namesakes_result_is_not_replaced(suburb, quarters, tmp_
         fewpoint.predict(suburb.model, folder, folder)
 
 
+@pytest.mark.parametrize("options", [{}, {"min_confidence": 0.5}])
+@pytest.mark.parametrize("name", ["0.laz", "0.laz.objects.csv"])
+def test_a_result_that_was_edited_is_not_replaced(suburb, quarters, tmp_path, name, options):
+    def run(**options):
+        return fewpoint.predict(suburb.model, quarters[0] / "0.laz", tmp_path, object_tables=True, **options)
+
+    result, path = laspy.read(run()[0].output), tmp_path / name
+    result.classification[:10] = 9
+    result.write(path) if name == "0.laz" else path.write_text(path.read_text() + "my note\n")
+    edited = path.read_bytes()
+    assert f"{name} has changed since" in run(**options)[0].error
+    assert path.read_bytes() == edited
+    path.unlink()
+    assert run(**options)[0].error is None
+
+
 def test_an_interrupt_among_many_files_ends_every_thread(
     suburb, quarters, tmp_path, small_limits, monkeypatch
 ):

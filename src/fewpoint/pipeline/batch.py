@@ -143,6 +143,21 @@ def _protect_earlier(outcome: Outcome) -> None:
         )
 
 
+def _protect_edits(output: Path) -> None:
+    """Refuse to replace a result that has changed, unless it is a binary file that is past reading."""
+    if not receipts.is_changed(output):
+        return
+    if output.suffix.lower() not in formats.TEXT_SUFFIXES:
+        try:
+            open_scan(output)
+        except FewpointError:
+            return
+    raise FewpointError(
+        f"{output} has changed since predict wrote it, so it is not replaced. Move it elsewhere to keep "
+        "your edits, or remove it, and run again."
+    )
+
+
 def _start(
     model: Model, groups: int, workers: int | None, scheduler: str | None, device: str
 ) -> AbstractContextManager[Workers | None]:
@@ -175,10 +190,13 @@ def _predict_group(
             check_output(outcome.output, [], scan)
             if not outcome.skipped:
                 _protect_earlier(outcome)
+                _protect_edits(outcome.output)
             opened[scan] = outcome
             if len(group) > 1:
                 scan.release()
     with _reporting(*group) if len(group) == 1 else nullcontext():
+        if table:
+            _protect_edits(table)
         world = open_world(model.plan, list(opened), rules, lambda scan, error: _fail(opened[scan], error))
         needed = any(table or not opened[scan].skipped for scan in world.store.scans)
         results = predict_world(model.network, world, rules, workers=pool) if needed else []

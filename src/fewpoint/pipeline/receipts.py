@@ -22,31 +22,38 @@ def digest(*parts: bytes | str, files: Iterable[Path] = ()) -> str:
 
 def is_finished(output: Path, work: str) -> bool:
     """Whether `output` is still the file that was written for the work with this digest."""
-    return (proof := _read(output)[0]) != "" and proof == _proof(output, work)
+    done, contents, _ = _read(output)
+    return done == work and contents == _contents(output)
+
+
+def is_changed(output: Path) -> bool:
+    """Whether `output` is there, but is no longer the file that its receipt is for."""
+    contents = _read(output)[1]
+    return contents != "" and output.exists() and contents != _contents(output)
 
 
 def source_of(output: Path) -> Path | None:
     """The input that `output` was made from, if it has a receipt."""
-    source = _read(output)[1]
+    source = _read(output)[2]
     return Path(source) if source else None
 
 
 def record(output: Path, work: str, source: Path) -> None:
     with atomic(_receipt(output)) as temporary:
-        temporary.write_text(json.dumps([_proof(output, work), str(source.resolve())]))
+        temporary.write_text(json.dumps([work, _contents(output), str(source.resolve())]))
 
 
-def _read(output: Path) -> tuple[str, str]:
+def _read(output: Path) -> tuple[str, str, str]:
     try:
-        proof, source = json.loads(_receipt(output).read_bytes())
+        work, contents, source = json.loads(_receipt(output).read_bytes())
     except (OSError, ValueError):
-        return "", ""
-    return proof, source
+        return "", "", ""
+    return work, contents, source
 
 
 def _receipt(output: Path) -> Path:
     return output.parent / FOLDER / digest(repr(output.name))[:32]
 
 
-def _proof(output: Path, work: str) -> str:
-    return digest(work, files=formats.files_written(output))
+def _contents(output: Path) -> str:
+    return digest(files=formats.files_written(output))
