@@ -164,6 +164,16 @@ def test_a_second_run_replaces_the_result_and_leaves_original_class():
     assert (set(second.classification), set(second.original_class)) == ({9}, {2})
 
 
+@pytest.mark.parametrize("steps", ["a.laz b.laz", "a.laz b.ply c.ply", "a.ply b.laz c.laz"])
+def test_a_result_from_another_format_is_not_kept_as_the_users_own(steps):
+    write(last := "in.ply", Cloud(scattered(), {"wetness": np.ones(200)}))
+    for code, name in enumerate(steps.split(), 5):
+        last = classify(last, name, code, objects=True)
+    fields = read(last).fields
+    assert not {"original_confidence", "original_instance"} & set(fields)
+    assert (set(fields["classification"]), set(fields["original_class"])) == ({code}, {0})
+
+
 def test_the_inputs_own_confidence_and_instance_are_not_lost():
     own = {"confidence": np.arange(200, dtype="u1"), "instance": np.arange(200, dtype="i2") - 5}
     save_las("in.laz", scattered(), **own)

@@ -131,7 +131,9 @@ def fields_to_keep(fields: Mapping[str, np.ndarray], *, objects: bool) -> dict[s
     return {name: KEPT_AS[name] for name in replaced if name not in ours and KEPT_AS[name] not in names}
 
 
-def with_results(chunk: Cloud, prediction: Prediction, keep: Mapping[str, str], *, objects: bool) -> Cloud:
+def with_results(
+    chunk: Cloud, prediction: Prediction, keep: Mapping[str, str], *, objects: bool, las: bool
+) -> Cloud:
     """`chunk` with the prediction among its fields. `keep` is from `fields_to_keep`."""
     fields = {
         name if name == "classification" else keep.get(name, name): values
@@ -143,6 +145,10 @@ def with_results(chunk: Cloud, prediction: Prediction, keep: Mapping[str, str], 
     fields["confidence"] = np.asarray(prediction.confidence, np.float32)
     if objects:
         fields["instance"] = np.asarray(prediction.instance, np.uint32)
+    if las and "original_class" not in fields:  # LAS fixes the classes' place, so this must mark the result's
+        pairs = list(fields.items())
+        pairs.insert(list(fields).index("confidence"), ("original_class", np.zeros(len(chunk), np.uint8)))
+        fields = dict(pairs)
     return Cloud(chunk.xyz, fields, chunk.name, chunk.crs)
 
 

@@ -99,14 +99,16 @@ class Scan:
         highest = max((checked_code(code, str(path)) for code in codes), default=0)
         if self.path is not None and path.exists() and path.samefile(self.path):
             raise FewpointError(f"The output {path} is also an input. Choose another name or folder.")
-        if self.is_las and path.suffix.lower() in formats.LAS_SUFFIXES:
+        las = path.suffix.lower() in formats.LAS_SUFFIXES
+        if self.is_las and las:
             from fewpoint.io.formats.las.rewrite import rewrite
 
             rewrite(path, self.source, CHUNK, predictions, highest_code=highest, objects=objects)
             return
         keep = fields_to_keep(self.head(self.field_names).fields, objects=objects)
         pairs = zip(self.chunks(self.field_names), predictions, strict=True)
-        formats.write(path, self.source, (with_results(*pair, keep, objects=objects) for pair in pairs))
+        chunks = (with_results(*pair, keep, objects=objects, las=las) for pair in pairs)
+        formats.write(path, self.source, chunks)
 
 
 ScanLike = str | os.PathLike | Cloud | np.ndarray | Scan
