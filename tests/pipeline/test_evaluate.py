@@ -118,3 +118,8 @@ def test_a_shifted_origin_is_accepted_and_another_order_is_not():
 def test_what_cannot_be_scored_is_refused_with_the_cause(guess, truth, message):
     with pytest.raises(FewpointError, match=message):
         evaluate(guess, truth)
+
+
+def test_masked_truth_is_left_out():
+    truth = np.ma.array([2, 6, 2, 6], mask=[0, 0, 1, 1])
+    assert evaluate(np.array([2, 6, 6, 2]), truth).overall["oAcc"] == 100

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewpoint.core.cloud import Cloud, Prediction
+from fewpoint.core.cloud import Cloud, Prediction, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import Scan, ScanLike, open_scan, scan_paths
 
@@ -31,7 +31,7 @@ class Side:
             self._columns = {"classification": source.classes, "confidence": source.confidence}
             self._columns |= {} if source.instance is None else {"instance": source.instance}
         elif isinstance(source, np.ndarray) and source.ndim == 1:
-            self._columns = {"classification": source}
+            self._columns = {"classification": unmasked(source)}
         else:
             self._scan = open_scan(source)
         self.name = str(self._scan.path) if self._scan and self._scan.path else f"the {role}"
