@@ -12,6 +12,8 @@ class Estimate:
 
     It describes points like the clicks. Clicks in easy places flatter a model, and clicks spread evenly over
     the classes count rare ones more than the scan does.
+
+    `clicks` counts those of a class that lie together as one.
     """
 
     accuracy: float

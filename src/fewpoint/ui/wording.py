@@ -68,5 +68,5 @@ def estimate_sentence(estimate: "Estimate | None") -> str:
         return "No estimate of accuracy: that takes the default backbone, and several clicks a class."
     return (
         f"Estimated accuracy: {estimate.accuracy:.0%} (95% interval {estimate.low:.0%} to "
-        f"{estimate.high:.0%}), from {counted(estimate.clicks, 'held-out click')}."
+        f"{estimate.high:.0%}), from the clicks at {counted(estimate.clicks, 'place')}."
     )
