@@ -10,8 +10,8 @@ from torch import Tensor
 
 from fewpoint.geometry.features import LEVELS, Pyramid
 from fewpoint.geometry.grid import View
-from fewpoint.geometry.voxel_graph import asked_nodes, voxel_graph
-from fewpoint.networks.encoder import POINT_WIDTH, WIDTHS
+from fewpoint.geometry.voxel_graph import asked_nodes
+from fewpoint.networks.encoder import POINT_WIDTH, graph_of
 from fewpoint.networks.mixing import LevelInput
 from fewpoint.pipeline.planning import FINEST
 from fewpoint.pipeline.spacing import NEIGHBOUR
@@ -72,7 +72,7 @@ def _example(echoes: Echoes, voxel: float, rng: np.random.Generator) -> Example:
     pyramid = Pyramid(echoes.xyz, np.zeros((len(chances), 0), np.float32), asked, voxel, LEVELS, view)
     height = np.arcsinh(4 * echoes.height[asked] * view.scale / voxel).astype(np.float32)
     return Example(
-        [LevelInput(*map(torch.from_numpy, level)) for level in voxel_graph(pyramid, len(WIDTHS))],
+        graph_of(pyramid),
         *map(
             torch.from_numpy,
             (asked_nodes(pyramid), pyramid.rows()[:, :POINT_WIDTH].copy(), echoes.kind[asked], height),

@@ -37,3 +37,17 @@ def test_shapes_are_the_same_after_a_quarter_turn():
     shapes = [voxel_graph(each, 1)[0].shape[asked_nodes(each)] for each in (first, second)]
     assert np.median(shapes[0].std(0)) > 0.2
     assert shapes[0] == pytest.approx(shapes[1], abs=0.02)
+
+
+def test_a_part_millions_of_voxels_away_keeps_its_layout():
+    shift = np.array([(2**23 + 1024) * 0.4, 0, 0])
+    both = Pyramid(
+        np.r_[XYZ, XYZ, XYZ + shift],
+        np.zeros((3 * len(XYZ), 0), np.float32),
+        np.r_[ASKED, 2 * len(XYZ) + ASKED],
+        0.4,
+        5,
+        View(),
+    )
+    near, far = np.split(voxel_graph(both, 1)[0].position[asked_nodes(both)], 2)
+    assert far - far[0] == pytest.approx(near - near[0], abs=1e-3)

@@ -105,6 +105,7 @@ def test_scans_that_overlap_are_separate_worlds():
         ({"epoch": 3}, "no setting 'epoch'"),
         ({"objects": ["water"]}, "no label has it"),
         ({"device": "abacus"}, "cannot be used"),
+        ({"encoder": "no"}, "True or False"),
         ({"width": 8}, "papers' backbones"),
         ({"min_confidence": 80}, "from 0 to 1"),
         ({"keep_classes": [2]}, "no classes to keep"),
@@ -167,5 +168,11 @@ def test_drift_is_the_spread_of_a_class_between_scenes_and_not_that_between_clas
     target, scene = rng.integers(3, size=60_000), rng.integers(100, size=60_000)
     shifted = 2 * rng.standard_normal((3, 100))[target, scene]
     rows = np.c_[shifted, 5 * target] + rng.standard_normal((len(target), 2))
-    assert drift_between(rows, target, scene) == pytest.approx([2, 0], abs=0.15)
-    assert not drift_between(rows, target, 0 * scene).any()
+    assert drift_between(rows, target, scene, 1) == pytest.approx([2, 0], abs=0.15)
+    assert not drift_between(rows, target, 0 * scene, 1).any()
+
+
+def test_few_clicks_in_many_views_are_not_taken_for_drift():
+    rows, scene = np.random.default_rng(0).standard_normal((1000, 50)), np.arange(1000) % 40
+    repeated = np.tile(rows, (4, 1)), np.zeros(4000, int), np.tile(scene, 4)
+    assert drift_between(*repeated, 4).mean() < 0.06  # each scene's mean is 0.2 off by luck

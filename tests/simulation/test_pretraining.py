@@ -13,6 +13,8 @@ from pretraining.kinds import Kind
 from pretraining.scanners import drive, flight, sweep
 from pretraining.training import Student, train
 
+needs_muon = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="pretraining needs torch 2.9")
+
 
 @pytest.fixture(scope="module")
 def district():
@@ -32,6 +34,7 @@ def test_each_kind_lies_at_a_fitting_height(district, scanner):
     assert 0.4 < vehicle < 1.5 < crown
 
 
+@needs_muon
 def test_training_lowers_every_loss():
     example = next(examples(0))
     before, after = (
@@ -41,6 +44,7 @@ def test_training_lowers_every_loss():
     assert (after < 0.8 * before).all()
 
 
+@needs_muon
 def test_the_script_rebuilds_the_same_encoder_from_kept_scans(tmp_path, monkeypatch):
     for name in "ab":
         options = ["--districts", "1", "--steps", "2", "-o", str(tmp_path / name)]

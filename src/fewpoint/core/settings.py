@@ -96,6 +96,8 @@ class Settings:
                 whole = isinstance(value, Integral) and lowest <= int(value) < 2**32
                 require(whole, name, value, f"a whole number from {lowest} to {2**32 - 1:,}")
                 object.__setattr__(self, name, int(value))
+        for name in ("encoder", "lads", "mde_at"):
+            require(getattr(self, name) in (True, False), name, getattr(self, name), "True or False")
         if self.backbone in (None, "moments", "mixing") and (self.width or self.blocks):
             raise FewpointError("width and blocks size the papers' backbones. Choose one, such as pointnext.")
         for name in ("fields", "objects", "blocks"):

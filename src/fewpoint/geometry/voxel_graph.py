@@ -72,8 +72,8 @@ def _nodes(
     for v in range(start, stop):
         count, filled = sums[v, 0], 1
         x, y, z = sums[v, 1] / count, sums[v, 2] / count, sums[v, 3] / count
-        for k, value in enumerate((x, y, STRETCH * z)):
-            position[v, k] = min(Y_STEP, max(-Y_STEP, value / size))  # a wild stray must not overflow
+        for k, value in enumerate((x, y, z)):  # space wraps round, as for the keys, to stay within float32
+            position[v, k] = (value - Y_STEP * np.rint(value / Y_STEP)) / size * (STRETCH if k == 2 else 1)
         for k in range(len(SHAPE)):
             shape[v, k] = shapes[v, CENTROID + k] * _GAIN[k] - _CENTRE[k]
         shape[v, _COUNT] -= 0.6 * level

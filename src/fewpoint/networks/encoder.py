@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from fewpoint.geometry.features import LEVELS, feature_names
-from fewpoint.geometry.voxel_graph import NODE_WIDTH
+from fewpoint.geometry.features import LEVELS, Pyramid, feature_names
+from fewpoint.geometry.voxel_graph import NODE_WIDTH, voxel_graph
 from fewpoint.networks.linear import Linear
 from fewpoint.networks.mixing import LevelInput, MixingBackbone
 from fewpoint.networks.moments import MomentBackbone
@@ -20,12 +20,16 @@ from fewpoint.networks.moments import MomentBackbone
 WEIGHTS = Path(__file__).with_name("encoder.safetensors")
 WIDTHS, DEPTHS = (32, 48, 64, 96), (1, 2, 2, 2)
 CODE = 32
-"""The width of a point's code. Its first value is the point's height above the ground, through arcsinh."""
+"""The width of a point's code. Its first value is arcsinh(4 × voxels above the ground) / 2 - 1."""
 REACH = 78
 """How far, in voxels, the blocks can see beyond a tile whose borders are those of their coarsest cells."""
 POINT_WIDTH = feature_names([], LEVELS).index("column.1")
-"""The features that it reads of a point: those after its channels, to the end of the finest level."""
+"""What it reads of a row: the offsets, the rungs and the finest neighbourhood, which follow the channels."""
 _HIDDEN = 64
+
+
+def graph_of(pyramid: Pyramid) -> list[LevelInput]:
+    return [LevelInput(*map(torch.from_numpy, level)) for level in voxel_graph(pyramid, len(WIDTHS))]
 
 
 class Encoder(nn.Module):

@@ -21,7 +21,7 @@ class LevelInput(NamedTuple):
     """One level of a hierarchy, as tensors.
 
     Attributes:
-        position: (M, 3) in units of two of this level's cells.
+        position: (M, 3) in a unit that doubles from each level to the next.
         shape: (M, S) the lie of each node's neighbourhood.
         neighbours: (M, K) nodes of this level.
         children: (M, K) nodes of the level below, around each node.

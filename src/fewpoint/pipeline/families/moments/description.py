@@ -6,9 +6,9 @@ from torch import nn
 
 from fewpoint.geometry.features import Pyramid, feature_count
 from fewpoint.geometry.grid import View
-from fewpoint.geometry.voxel_graph import asked_nodes, voxel_graph
-from fewpoint.networks.encoder import CODE, POINT_WIDTH, WIDTHS, Encoded, Encoder
-from fewpoint.networks.mixing import LevelInput
+from fewpoint.geometry.voxel_graph import asked_nodes
+from fewpoint.networks.encoder import CODE, POINT_WIDTH, Encoded, Encoder, graph_of
+from fewpoint.pipeline.devices import to_device
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Tile
 
@@ -30,10 +30,8 @@ class Description:
         if encoder:
             device = encoder.out.weight.device
             self._nodes = torch.from_numpy(asked_nodes(self._pyramid)).to(device)
-            graph = voxel_graph(self._pyramid, len(WIDTHS))
             with torch.inference_mode():
-                levels = [LevelInput(*(torch.from_numpy(part).to(device) for part in each)) for each in graph]
-                self._context = encoder.context(levels)
+                self._context = encoder.context(to_device(graph_of(self._pyramid), device))
 
     def rows(self, part: slice = slice(None)) -> np.ndarray:
         """(M, `row_width`) float32, for this part of the asked points."""

@@ -30,7 +30,7 @@ FEW = 500
 CODE_EMPHASIS, BESIDE_CODE = 1.5, 0.6
 """The encoder's code carries better to unclicked places than the features that it is made from."""
 _NOISE_ROWS = 2048
-_FEWEST_ROWS = 40  # that give a mean worth comparing
+_FEWEST_LABELS = 20  # that give a mean worth comparing
 _EMPHASIS = {
     **dict.fromkeys(("roughness", "facing", "thickness", "levelness"), 1.3),
     **dict.fromkeys(("column", "count"), 0.4),  # density says more about the scanner than about the surface
@@ -65,7 +65,8 @@ class Lessons:
         self.weight = np.ones(len(self.target)) if rows.weight is None else rows.weight.ravel()
         self.caution = min(1.0, FEW / self.labels) ** 0.25
         noise = np.random.default_rng(settings.seed).standard_normal((_NOISE_ROWS, self.features), np.float32)
-        drift = 0 if rows.scene is None else drift_between(self.labelled, self.target, rows.scene.ravel())
+        scene = np.zeros_like(self.target) if rows.scene is None else rows.scene.ravel()
+        drift = drift_between(self.labelled, self.target, scene, self.views)
         self._noise = noise * np.hypot(NOISE * self.caution, DRIFT * drift).astype(np.float32)
         self.balance = BALANCE + (1 - self.caution) / 4
 
@@ -106,15 +107,20 @@ class Lessons:
         return rows
 
 
-def drift_between(rows: np.ndarray, target: np.ndarray, scene: np.ndarray) -> np.ndarray:
-    """(F,) how much a class's mean of each feature varies from scene to scene, as a standard deviation."""
+def drift_between(rows: np.ndarray, target: np.ndarray, scene: np.ndarray, views: int) -> np.ndarray:
+    """(F,) how much a class's mean of each feature varies between scenes, as a standard deviation.
+
+    What the luck of the draw explains is taken off. There, a label's `views` rows count as one.
+    """
     squares, freedom = np.zeros(rows.shape[1]), 0
     for each in np.unique(target):
         own, where = rows[target == each], scene[target == each]
-        means = [own[where == number].mean(0) for number in np.flatnonzero(np.bincount(where) > _FEWEST_ROWS)]
-        if means:
-            squares, freedom = squares + len(means) * np.var(means, 0), freedom + len(means) - 1
-    return np.sqrt(squares / max(freedom, 1))
+        groups = [own[where == k] for k in np.flatnonzero(np.bincount(where) >= _FEWEST_LABELS * views)]
+        if len(groups) > 1:
+            luck = np.mean([group.var(0) / (len(group) / views - 1) for group in groups], 0)
+            squares += (len(groups) - 1) * (np.var([group.mean(0) for group in groups], 0, ddof=1) - luck)
+            freedom += len(groups) - 1
+    return np.sqrt(np.maximum(squares, 0) / max(freedom, 1))
 
 
 def _gain(name: str, spread: float, *, coded: bool) -> float:

@@ -37,7 +37,7 @@ class Rows:
         unlabelled: (V, U, F) float32, of points drawn evenly from the scans: the same points in every view.
         unlabelled_xyz: (U, 3) their positions.
         weight: (V, M) how many labels each row stands for; None for one each.
-        scene: (V, M) the number of each row's scene; None if there is one.
+        scene: (V, M) the number of each row's scene; None for all in one.
     """
 
     labelled: np.ndarray
