@@ -16,6 +16,7 @@ from fewpoint.geometry.voxel_graph import NODE_WIDTH, voxel_graph
 from fewpoint.networks.linear import Linear
 from fewpoint.networks.mixing import LevelInput, MixingBackbone
 from fewpoint.networks.moments import MomentBackbone
+from fewpoint.networks.rowwise import rowwise
 
 WEIGHTS = Path(__file__).with_name("encoder.safetensors")
 WIDTHS, DEPTHS = (32, 48, 64, 96), (1, 2, 2, 2)
@@ -53,7 +54,8 @@ class Encoder(nn.Module):
 
     def context(self, graph: Sequence[LevelInput]) -> Tensor:
         """(V, width) for the voxels of the graph's first level."""
-        return self.mix(self.lift(graph[0].shape).relu_(), graph)
+        shape = graph[0].shape
+        return self.mix(rowwise(lambda rows: self.lift(shape[rows]).relu_(), shape), graph)
 
     def forward(self, context: Tensor, rows: Tensor) -> Tensor:
         """(M, CODE), from each point's row of the context and its `POINT_WIDTH` features."""

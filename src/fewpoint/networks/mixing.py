@@ -15,6 +15,7 @@ from fewpoint.networks.affinity import Affinity
 from fewpoint.networks.gather_max import gather_max
 from fewpoint.networks.heads import Network
 from fewpoint.networks.linear import Linear, linear
+from fewpoint.networks.rowwise import rowwise
 
 
 class LevelInput(NamedTuple):
@@ -47,11 +48,18 @@ class MixingBlock(nn.Module):
         self.out = Linear(width, width)
 
     def forward(self, features: Tensor, level: LevelInput) -> Tensor:
-        mixed = self.norm(features)
-        message, mixed = self.message(mixed).addmm_(level.position, self.place.weight.T), self.own(mixed)
-        mixed.add_(gather_max(message, level.neighbours)).sub_(message)
-        del message
-        return self.out(mixed.relu_()).add_(features)
+        normed = rowwise(lambda rows: self.norm(features[rows]), features)
+        message = rowwise(
+            lambda rows: self.message(normed[rows]).addmm_(level.position[rows], self.place.weight.T), normed
+        )
+
+        def mix(rows: slice) -> Tensor:
+            mixed = (
+                self.own(normed[rows]).add_(gather_max(message, level.neighbours[rows])).sub_(message[rows])
+            )
+            return self.out(mixed.relu_()).add_(features[rows])
+
+        return rowwise(mix, features)
 
 
 class Step(nn.Module):
@@ -64,12 +72,21 @@ class Step(nn.Module):
         self.offset = nn.Linear(3, fine, bias=False)
 
     def down(self, features: Tensor, coarse: LevelInput) -> Tensor:
-        return self.widen(torch.cat([self.norm_down(gather_max(features, coarse.children)), coarse.shape], 1))
+        def pool(rows: slice) -> Tensor:
+            pooled = self.norm_down(gather_max(features, coarse.children[rows]))
+            return self.widen(torch.cat([pooled, coarse.shape[rows]], 1))
+
+        return rowwise(pool, coarse.shape)
 
     def up(self, features: Tensor, skip: Tensor, fine: LevelInput, coarse: LevelInput) -> Tensor:
-        offset = fine.position - 2 * coarse.position[coarse.parent]
-        from_above = self.narrow(self.norm_up(features)).index_select(0, coarse.parent)
-        return from_above.addmm_(offset, self.offset.weight.T).add_(skip)
+        above = rowwise(lambda rows: self.narrow(self.norm_up(features[rows])), features)
+
+        def spread(rows: slice) -> Tensor:
+            parent = coarse.parent[rows]
+            offset = fine.position[rows] - 2 * coarse.position.index_select(0, parent)
+            return above.index_select(0, parent).addmm_(offset, self.offset.weight.T).add_(skip[rows])
+
+        return rowwise(spread, skip)
 
 
 class MixingBackbone(nn.Module):
@@ -102,8 +119,11 @@ class MixingBackbone(nn.Module):
     def forward(self, features: Tensor, levels: Sequence[LevelInput]) -> Tensor:
         """(M, features) moment features of the finest level's nodes to (M, width)."""
         weight = self.enter.weight / self.spread
-        features = linear(features, weight, self.enter.bias - weight @ self.centre)
-        features += self.enter_shape(levels[0].shape)
+        bias, given = self.enter.bias - weight @ self.centre, features
+        features = rowwise(
+            lambda rows: linear(given[rows], weight, bias).add_(self.enter_shape(levels[0].shape[rows])),
+            given,
+        )
         steps = [step for step in self.steps if isinstance(step, Step)]
         skips: list[Tensor] = []
         for block, level in zip(self.down, self.levels_down, strict=True):
@@ -112,9 +132,9 @@ class MixingBackbone(nn.Module):
                 features = steps[level - 1].down(features, levels[level])
             features = block(features, levels[level])
         for level in reversed(range(len(steps))):
-            features = steps[level].up(features, skips[level], levels[level], levels[level + 1])
+            features = steps[level].up(features, skips.pop(), levels[level], levels[level + 1])
             features = self.up[level](features, levels[level])
-        return self.norm(features)
+        return rowwise(lambda rows: self.norm(features[rows]), features)
 
 
 WIDTHS, DEPTHS, _HIDDEN = (48, 64, 96, 128), (1, 2, 2, 3), 64

@@ -10,7 +10,7 @@ from fewpoint.geometry.tiles import Box, split
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.store import PointStore
 
-TILE_POINTS = 800_000
+TILE_POINTS = 550_000
 _OFF_GRID = np.array([0.318309886, 0.367879441, 0.414213562])  # keeps rounded coordinates off cell borders
 _WILDEST = 100.0
 

@@ -30,8 +30,10 @@ class Description:
         if encoder:
             device = encoder.out.weight.device
             self._nodes = torch.from_numpy(asked_nodes(self._pyramid)).to(device)
+            graph = to_device(graph_of(self._pyramid), device)
+            self._pyramid.whole_levels.clear()  # makes room for the mixing
             with torch.inference_mode():
-                self._context = encoder.context(to_device(graph_of(self._pyramid), device))
+                self._context = encoder.context(graph)
 
     def rows(self, part: slice = slice(None)) -> np.ndarray:
         """(M, `row_width`) float32, for this part of the asked points."""

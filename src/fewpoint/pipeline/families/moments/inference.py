@@ -8,12 +8,13 @@ from fewpoint.geometry.features import reach
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.networks.encoder import REACH
+from fewpoint.networks.rowwise import CPU_ROWS
 from fewpoint.pipeline.families.moments.description import Description, encoder_of
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Answer, Tile
 from fewpoint.pipeline.threads import torch_threads
 
-_CPU_ROWS, _GPU_ROWS = 2048, 131_072  # the first stay in a core's cache
+_GPU_ROWS = 131_072
 
 
 def halo(plan: Plan) -> float:
@@ -29,7 +30,7 @@ def probabilities(network: nn.Module, rows: np.ndarray) -> np.ndarray:
 
 def infer(network: nn.Module, plan: Plan, tile: Tile) -> Answer:
     description = Description(tile, plan, View(), encoder_of(network))
-    size = _CPU_ROWS if next(network.parameters()).is_cpu else _GPU_ROWS
+    size = CPU_ROWS if next(network.parameters()).is_cpu else _GPU_ROWS
     out = np.empty((len(tile.asked), len(plan.classes)), np.float32)
 
     def fill(start: int) -> None:
