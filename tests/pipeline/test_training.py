@@ -11,7 +11,7 @@ from fewpoint.pipeline.families.moments import gather_rows
 from fewpoint.pipeline.families.moments.lessons import drift_between
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.scene import Scene
-from fewpoint.pipeline.simulate import GROUND, simulate_clicks, simulate_scan
+from fewpoint.pipeline.simulate import CAR, GROUND, simulate_clicks, simulate_scan
 
 SMALL = simulate_scan(seed=0, size=24, density=8)
 TRUTH, PICKS = SMALL.fields["classification"], simulate_clicks(SMALL, per_class=15)
@@ -176,3 +176,11 @@ def test_few_clicks_in_many_views_are_not_taken_for_drift():
     rows, scene = np.random.default_rng(0).standard_normal((1000, 50)), np.arange(1000) % 40
     repeated = np.tile(rows, (4, 1)), np.zeros(4000, int), np.tile(scene, 4)
     assert drift_between(*repeated, 4).mean() < 0.06  # each scene's mean is 0.2 off by luck
+
+
+def test_slips_do_not_make_a_small_class_large(suburb):
+    rng, truth = np.random.default_rng(0), suburb.truth
+    picks = np.r_[rng.choice(np.flatnonzero(truth != CAR), 300), rng.choice(np.flatnonzero(truth == CAR), 8)]
+    classes = np.where(np.arange(len(picks)) < 8, CAR, truth[picks])  # half of the cars' clicks are slips
+    found = fewpoint.train(suburb.scan, Clicks(suburb.scan.xyz[picks], classes)).predict(suburb.scan).classes
+    assert jaccard_score(truth == CAR, found == CAR) > 0.6

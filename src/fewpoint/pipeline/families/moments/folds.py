@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fewpoint.methods.priors import label_trust, reweigh
 from fewpoint.networks.moments import Committee
 from fewpoint.pipeline.estimate import Estimate
 from fewpoint.pipeline.families.moments.lessons import Lessons
@@ -30,7 +31,7 @@ class HeldOut:
 
     Attributes:
         labelled: (M, C) probabilities at the first view's labels, from the member that left each out.
-        right: (V × M,) the probability that such a member gives to each row's own class.
+        trust: (V × M,) the chance that each row's class is no slip, judged by such a member.
         unlabelled: (U, C) the whole committee's probabilities.
         trained_on: (C,) each class's share of its batches.
         importance: (F,) how much it uses each feature, as a unit vector.
@@ -38,19 +39,23 @@ class HeldOut:
     """
 
     labelled: np.ndarray
-    right: np.ndarray
+    trust: np.ndarray
     unlabelled: np.ndarray
     trained_on: np.ndarray
     importance: np.ndarray
     estimate: Estimate | None
 
 
-def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
-    """`cells` holds each labelled row's position, (V × M, 3), in voxels."""
+def hold_out(lessons: Lessons, cells: np.ndarray, trust: np.ndarray | float = 1.0) -> HeldOut:
+    """`cells` holds each labelled row's position, (V × M, 3), in voxels. `trust` is an earlier finding."""
     target, weight, first = lessons.target, lessons.weight, slice(lessons.labels)
     rng = np.random.default_rng([lessons.settings.seed, 1])
     patch, fold = _folds(cells, target, rng)
-    committee = _train(lessons, fold, rng)
+    chances = lessons.chances(trust)
+    committee, trained_on = (
+        _train(lessons, chances, fold, rng),
+        np.bincount(target, chances, lessons.classes) + 1e-9,
+    )
 
     def opinions(rows: np.ndarray) -> np.ndarray:
         parts = (committee(part).transpose(1, 2).softmax(1) for part in torch.from_numpy(rows).split(2048))
@@ -58,7 +63,11 @@ def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
 
     rows = np.arange(len(target))
     own = opinions(lessons.labelled)[fold, rows]
-    right = np.bincount(patch, own[rows, target] * weight) / np.bincount(patch, weight)
+    # The batches favour small classes, whose labels are most often slips. Undo that to judge them.
+    fair = reweigh(
+        own + np.float32(1e-9), (np.bincount(target, weight * trust, lessons.classes) + 1e-9) / trained_on
+    )
+    right = np.bincount(patch, fair[rows, target] * weight) / np.bincount(patch, weight)
     one_of_each = np.unique(patch[first], return_index=True)[1]
     patches = np.bincount(target[one_of_each], minlength=lessons.classes)
     testable = patches[target] > 1  # a class with one click is unknown to the member that leaves it out
@@ -69,18 +78,18 @@ def hold_out(lessons: Lessons, cells: np.ndarray) -> HeldOut:
     importance = committee.backbone.linear.weight.norm(dim=0)
     return HeldOut(
         labelled=own[first],
-        right=np.where(testable, right[patch], 1),
+        trust=label_trust(np.where(testable, right[patch], 1), lessons.classes),
         unlabelled=np.mean([opinions(view).mean(0) for view in lessons.unlabelled[:2]], 0) + np.float32(1e-9),
-        trained_on=np.bincount(target, lessons.chances(), lessons.classes) + 1e-9,
+        trained_on=trained_on,
         importance=(importance / importance.norm()).numpy(),
         estimate=estimate,
     )
 
 
-def _train(lessons: Lessons, fold: np.ndarray, rng: np.random.Generator) -> Committee:
+def _train(lessons: Lessons, chances: np.ndarray, fold: np.ndarray, rng: np.random.Generator) -> Committee:
     """A committee, on the CPU, in which each member has learned from all folds but its own."""
     settings, steps = lessons.settings, int(STEPS / lessons.caution)
-    picks = rng.choice(len(fold), (steps, BATCH), p=lessons.chances())
+    picks = rng.choice(len(fold), (steps, BATCH), p=chances)
     taught = np.eye(lessons.classes, dtype=np.float32)[lessons.target[picks]].swapaxes(1, 2)
     sees = (fold[picks][:, None] != np.arange(FOLDS)[:, None]) * np.float32(FOLDS / (FOLDS - 1) / BATCH)
 

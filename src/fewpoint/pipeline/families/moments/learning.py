@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from fewpoint.core.settings import Settings
 from fewpoint.methods.mde_at import mde_at_loss
-from fewpoint.methods.priors import estimate_shares, label_trust, reweigh
+from fewpoint.methods.priors import estimate_shares, reweigh
 from fewpoint.networks.heads import Network
 from fewpoint.networks.moments import Ensemble, MomentBackbone
 from fewpoint.pipeline.families.moments.folds import HeldOut, hold_out
@@ -22,6 +22,8 @@ from fewpoint.pipeline.trainer import Schedule, fit
 WIDTH = 64
 EPOCHS, STEPS, EPOCHS_PER_LESSON = 20, 20, 2
 LABELLED, UNLABELLED = 64, 192
+SLIPS = 0.01
+"""If a larger share of labels look wrong, all are tested again, by networks that learn less from those."""
 MEMORY = 0.7
 """The share of the last guess that is kept at each lesson, which steadies self-training."""
 FIRST_PRIOR, LAST_PRIOR = 0.75, 0.8
@@ -44,31 +46,33 @@ def held_out(rows: Rows, plan: Plan, settings: Settings) -> np.ndarray:
 def learn(rows: Rows, plan: Plan, settings: Settings) -> Trained:
     with torch_threads(1):  # the batches are too small to share
         lessons = Lessons(rows, plan, settings)
-        tested = hold_out(lessons, rows.xyz.reshape(-1, 3) / plan.voxel)
-        trust = label_trust(tested.right, lessons.classes)
+        cells = rows.xyz.reshape(-1, 3) / plan.voxel
+        tested = hold_out(lessons, cells)
+        estimate = tested.estimate
+        if tested.trust.mean() < 1 - SLIPS:
+            tested = hold_out(lessons, cells, tested.trust)
         first = slice(lessons.labels)
         teacher = Teacher(
             np.concatenate([rows.unlabelled_xyz, rows.xyz[0]]) / plan.voxel,
             np.concatenate([lessons.unlabelled[0], lessons.labelled[first]]) * tested.importance,
             np.eye(lessons.classes, dtype=np.float32)[lessons.target[first]],
-            trust[first],
+            tested.trust[first],
         )
         ensemble = lessons.new(lambda: untrained(lessons.features, plan))
         steps = int(STEPS / lessons.caution**2 / len(ensemble))  # to an epoch
         for number, network in enumerate(ensemble):
             assert isinstance(network, Network)
             rng = np.random.default_rng([settings.seed, 2, number])
-            _study(network, lessons, tested, trust, teacher, steps, rng)
+            _study(network, lessons, tested, teacher, steps, rng)
             _correct_priors(network, lessons)
             network.backbone.load_state_dict(lessons.normalisation, strict=False)
-    return Trained(ensemble.eval(), tested.estimate)
+    return Trained(ensemble.eval(), estimate)
 
 
 def _study(
     network: Network,
     lessons: Lessons,
     tested: HeldOut,
-    trust: np.ndarray,
     teacher: Teacher,
     steps: int,
     rng: np.random.Generator,
@@ -77,7 +81,7 @@ def _study(
     settings = lessons.settings
     epochs = settings.epochs or EPOCHS
     views, count, _ = lessons.unlabelled.shape
-    unlabelled, chances = lessons.unlabelled.reshape(views * count, -1), lessons.chances(trust)
+    unlabelled, chances = lessons.unlabelled.reshape(views * count, -1), lessons.chances(tested.trust)
     shares = estimate_shares(tested.unlabelled, tested.trained_on)
     guess = reweigh(tested.unlabelled, (shares**FIRST_PRIOR / tested.trained_on) ** lessons.evenness(shares))
     taught, first_layer = guess, network.get_parameter("backbone.linear.weight")
