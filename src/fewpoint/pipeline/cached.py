@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import torch
 from torch import nn
 
 from fewpoint.core.settings import Settings
@@ -13,15 +14,17 @@ from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.io import Scan
 from fewpoint.networks.encoder import Encoder
+from fewpoint.networks.rowwise import CPU_ROWS
 from fewpoint.pipeline.families import moments
 from fewpoint.pipeline.picked import tiles_around
 from fewpoint.pipeline.plan import Plan
 from fewpoint.pipeline.planning import make_plan, shared_fields
+from fewpoint.pipeline.scene import Tile
 from fewpoint.pipeline.store import PointStore
 from fewpoint.pipeline.threads import torch_threads
 from fewpoint.pipeline.world import World
 
-_UNLABELLED, _ROWS_AT_ONCE = 12_000, 4096
+_UNLABELLED = 12_000
 
 
 class CachedRows:
@@ -49,7 +52,7 @@ class CachedRows:
         return self.predict(moments.learn(*self._lesson(clicks, target)).network)
 
     def predict(self, network: nn.Module) -> np.ndarray:
-        parts = np.array_split(self.rows[0], len(self.xyz) // _ROWS_AT_ONCE + 1)
+        parts = np.array_split(self.rows[0], len(self.xyz) // CPU_ROWS + 1)
         with torch_threads(1):
             return np.concatenate(thread_map(partial(moments.probabilities, network), parts))
 
@@ -79,13 +82,19 @@ def rows_at(
     plan = world.plan
     rows = np.zeros((len(views), len(keys), moments.row_width(plan, encoded=encoder is not None)), np.float16)
     xyz = np.full((len(keys), 3), np.nan)
-    for tile, places in tiles_around(world, keys, reach(plan.voxel, plan.levels)):
-        xyz[places] = tile.xyz[tile.asked]
-        for out, view in zip(rows, views, strict=True):
-            description = moments.Description(tile, plan, view, encoder)
-            for start in range(0, len(places), _ROWS_AT_ONCE):
-                part = slice(start, start + _ROWS_AT_ONCE)
-                out[places[part]] = description.rows(part)
+
+    def fill(tile: Tile, places: np.ndarray, view: int) -> None:
+        description = moments.Description(tile, plan, views[view], encoder)
+        for start in range(0, len(places), CPU_ROWS):
+            part = slice(start, start + CPU_ROWS)
+            rows[view, places[part]] = (
+                torch.from_numpy(description.rows(part)).half().numpy()
+            )  # numpy converts slowly
+
+    with torch_threads(1):
+        for tile, places in tiles_around(world, keys, reach(plan.voxel, plan.levels)):
+            xyz[places] = tile.xyz[tile.asked]
+            thread_map(partial(fill, tile, places), range(len(views)))
     return rows, xyz
 
 

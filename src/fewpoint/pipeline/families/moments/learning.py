@@ -49,7 +49,7 @@ def learn(rows: Rows, plan: Plan, settings: Settings) -> Trained:
         cells = rows.xyz.reshape(-1, 3) / plan.voxel
         tested = hold_out(lessons, cells)
         estimate = tested.estimate
-        if tested.trust.mean() < 1 - SLIPS:
+        if tested.trust.mean() < 1 - SLIPS and (settings.epochs or EPOCHS) >= EPOCHS:  # unless in a hurry
             tested = hold_out(lessons, cells, tested.trust)
         first = slice(lessons.labels)
         teacher = Teacher(
