@@ -18,7 +18,10 @@ N = TypeVar("N", bound=nn.Module)
 NOISE = 0.7
 """Added to every normalised feature, so that no class hangs on a fine difference that a few clicks share."""
 DRIFT = 2.5
-"""A feature gets more noise, by this many times its drift between scenes: it will drift in new ones too."""
+"""A feature gets more noise, by this many times its drift between scenes: it will drift in new ones too.
+
+Without the encoder's code it gets none, since there are then no steadier features to lean on.
+"""
 SPARSITY = 0.005
 """The cost of using a feature at all, so that the few that matter are picked from the many."""
 BALANCE = 0.5
@@ -66,7 +69,7 @@ class Lessons:
         self.caution = min(1.0, FEW / self.labels) ** 0.25
         noise = np.random.default_rng(settings.seed).standard_normal((_NOISE_ROWS, self.features), np.float32)
         scene = np.zeros_like(self.target) if rows.scene is None else rows.scene.ravel()
-        drift = drift_between(self.labelled, self.target, scene, self.views)
+        drift = drift_between(self.labelled, self.target, scene, self.views) if code else 0
         self._noise = noise * np.hypot(NOISE * self.caution, DRIFT * drift).astype(np.float32)
         self.balance = BALANCE + (1 - self.caution) / 4
 
