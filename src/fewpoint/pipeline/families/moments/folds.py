@@ -52,10 +52,8 @@ def hold_out(lessons: Lessons, cells: np.ndarray, trust: np.ndarray | float = 1.
     rng = np.random.default_rng([lessons.settings.seed, 1])
     patch, fold = _folds(cells, target, rng)
     chances = lessons.chances(trust)
-    committee, trained_on = (
-        _train(lessons, chances, fold, rng),
-        np.bincount(target, chances, lessons.classes) + 1e-9,
-    )
+    committee = _train(lessons, chances, fold, rng)
+    trained_on = np.bincount(target, chances, lessons.classes) + 1e-9
 
     def opinions(rows: np.ndarray) -> np.ndarray:
         parts = (committee(part).transpose(1, 2).softmax(1) for part in torch.from_numpy(rows).split(2048))
@@ -64,9 +62,8 @@ def hold_out(lessons: Lessons, cells: np.ndarray, trust: np.ndarray | float = 1.
     rows = np.arange(len(target))
     own = opinions(lessons.labelled)[fold, rows]
     # The batches favour small classes, whose labels are most often slips. Undo that to judge them.
-    fair = reweigh(
-        own + np.float32(1e-9), (np.bincount(target, weight * trust, lessons.classes) + 1e-9) / trained_on
-    )
+    clicked = np.bincount(target, weight * trust, lessons.classes) + 1e-9
+    fair = reweigh(own + np.float32(1e-9), clicked / trained_on)
     right = np.bincount(patch, fair[rows, target] * weight) / np.bincount(patch, weight)
     one_of_each = np.unique(patch[first], return_index=True)[1]
     patches = np.bincount(target[one_of_each], minlength=lessons.classes)

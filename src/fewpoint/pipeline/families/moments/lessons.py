@@ -68,8 +68,9 @@ class Lessons:
         self.weight = np.ones(len(self.target)) if rows.weight is None else rows.weight.ravel()
         self.caution = min(1.0, FEW / self.labels) ** 0.25
         noise = np.random.default_rng(settings.seed).standard_normal((_NOISE_ROWS, self.features), np.float32)
-        scene = np.zeros_like(self.target) if rows.scene is None else rows.scene.ravel()
-        drift = drift_between(self.labelled, self.target, scene, self.views) if code else 0
+        drift = np.zeros(self.features)
+        if code and rows.scene is not None and rows.scene.any():
+            drift = drift_between(self.labelled, self.target, rows.scene.ravel(), self.views)
         self._noise = noise * np.hypot(NOISE * self.caution, DRIFT * drift).astype(np.float32)
         self.balance = BALANCE + (1 - self.caution) / 4
 
