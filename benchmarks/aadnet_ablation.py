@@ -7,13 +7,13 @@ import numpy as np
 from sweep import sweep
 
 from fewpoint.core.metrics import Confusion
+from fewpoint.data.scene import Scene, Tile
 from fewpoint.networks.points import Architecture
-from fewpoint.pipeline.families.crops.inference import answer
-from fewpoint.pipeline.families.crops.learning import learn
-from fewpoint.pipeline.families.crops.method import Augmentation, CropMethod, Sampling
-from fewpoint.pipeline.optimiser import Optimisation
-from fewpoint.pipeline.scene import Scene, Tile
 from fewpoint.recipes.sparse_labels import ClickRule
+from fewpoint.training.crops.learning import learn
+from fewpoint.training.crops.method import Augmentation, CropMethod, Sampling
+from fewpoint.training.crops.voting import predict_crops
+from fewpoint.training.optimiser import Optimisation
 
 CLASSES = [10, 40, 48, 50, 51, 70, 71, 72, 80]
 VARIANTS = {  # LaDS, the centre of a crop, the loss
@@ -57,7 +57,7 @@ def run(data, seed, pattern, variant):
     confusion = Confusion()
     for scene in sweeps(data / "drives/test"):
         known = np.flatnonzero(scene.target >= 0)
-        probabilities = answer(network, method, Tile(scene.xyz, scene.channels, known)).probabilities
+        probabilities = predict_crops(network, method, Tile(scene.xyz, scene.channels, known)).probabilities
         confusion.add(scene.target[known], probabilities.argmax(1))
     clicked = sum((scene.target >= 0).sum() for scene in scenes)
     return {"mIoU": confusion.mean_iou(), "oAcc": confusion.overall_accuracy(), "clicks": float(clicked)}

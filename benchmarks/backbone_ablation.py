@@ -8,12 +8,12 @@ from sweep import sweep
 
 from fewpoint.core.metrics import Confusion, ObjectScores, Overlaps, object_scores
 from fewpoint.core.settings import SelfPrediction
+from fewpoint.data.scene import Scene, Tile
 from fewpoint.networks.points import Architecture
-from fewpoint.pipeline.families.crops.inference import answer
-from fewpoint.pipeline.families.crops.learning import learn
-from fewpoint.pipeline.families.crops.method import Augmentation, CropMethod, Sampling
-from fewpoint.pipeline.optimiser import Optimisation
-from fewpoint.pipeline.scene import Scene, Tile
+from fewpoint.training.crops.learning import learn
+from fewpoint.training.crops.method import Augmentation, CropMethod, Sampling
+from fewpoint.training.crops.voting import predict_crops
+from fewpoint.training.optimiser import Optimisation
 
 WIDTHS = {"pointnet": 32, "pointnet++": 16, "dgcnn": 32}  # half the published ones
 
@@ -41,7 +41,7 @@ def run(data, seed, backbone, variant):
 
     confusion, overlaps = Confusion(), []
     for plant in plants(data / "maize/test"):
-        found = answer(network, method, Tile(plant.xyz, plant.channels, np.arange(len(plant.xyz))))
+        found = predict_crops(network, method, Tile(plant.xyz, plant.channels, np.arange(len(plant.xyz))))
         classes = found.probabilities.argmax(1)
         confusion.add(plant.target, classes)
         overlaps.append(Overlaps().add(plant.target, plant.instance, classes, found.objects))

@@ -19,7 +19,7 @@ import numpy as np
 
 import fewpoint
 from fewpoint.io import write_clicks
-from fewpoint.pipeline.simulate import simulate_clicks, simulate_scan
+from fewpoint.simulation import simulate_clicks, simulate_scan
 
 DENSITY = 14
 FEATURES = {

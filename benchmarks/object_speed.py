@@ -10,11 +10,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import fewpoint
 from fewpoint.geometry.grid import View
+from fewpoint.instances.mixing.nodes import make_nodes, pick_nodes
 from fewpoint.methods import mean_shift, propagate
 from fewpoint.methods.discriminative import BANDWIDTH
 from fewpoint.networks.gather_max import gather_max
-from fewpoint.pipeline.families.mixing.nodes import make_nodes, pick_nodes
-from fewpoint.pipeline.simulate import simulate_scan
+from fewpoint.simulation import simulate_scan
 
 
 def by_inverse(embeddings, seeds, alpha=0.99):

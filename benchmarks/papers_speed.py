@@ -9,8 +9,8 @@ import torch
 
 from fewpoint.methods import LabelAwareSampler
 from fewpoint.networks.points import PointNeXt
-from fewpoint.pipeline.optimiser import Optimiser, Schedule
-from fewpoint.pipeline.simulate import simulate_scan
+from fewpoint.simulation import simulate_scan
+from fewpoint.training.optimiser import Optimiser, Schedule
 
 POINTS, VOXEL = 24_000, 0.4
 

@@ -18,8 +18,9 @@ from fewpoint.geometry.features import describe
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.neighbours import PointTree
 from fewpoint.io import open_scan, read_labels
-from fewpoint.pipeline.trainer import Schedule, fit
 from fewpoint.recipes.sparse_labels import click_density
+from fewpoint.training.optimiser import Schedule
+from fewpoint.training.trainer import fit
 
 COUNTS = [10, 30, 100, 300, 1000, 3000, 10_000, 30_000]
 DRAWS = 40

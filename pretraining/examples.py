@@ -8,13 +8,13 @@ import torch
 from scipy.spatial import cKDTree
 from torch import Tensor
 
+from fewpoint.data.measuring import FINEST
+from fewpoint.data.spacing import NEIGHBOUR
 from fewpoint.geometry.features import LEVELS, Pyramid
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.voxel_graph import asked_nodes
 from fewpoint.networks.encoder import POINT_WIDTH, graph_of
 from fewpoint.networks.mixing import LevelInput
-from fewpoint.pipeline.planning import FINEST
-from fewpoint.pipeline.spacing import NEIGHBOUR
 from pretraining.district import District
 from pretraining.echoes import Echoes
 from pretraining.kinds import Kind
@@ -28,7 +28,7 @@ Scanner = Callable[[District, np.random.Generator], Echoes]
 
 
 class Example(NamedTuple):
-    """A graph, and for `POINTS` points: their nodes, rows and kinds, and their heights as in the code."""
+    """A graph, and for `POINTS` points: their nodes, rows and kinds, and heights as in the embedding."""
 
     graph: list[LevelInput]
     nodes: Tensor

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from fewpoint.geometry.kernels import thread_map
-from fewpoint.networks.encoder import CODE, WIDTHS, Encoder
-from fewpoint.pipeline.threads import torch_threads
+from fewpoint.networks.encoder import EMBEDDING, WIDTHS, Encoder
+from fewpoint.training.devices import torch_threads
 from pretraining.examples import Example
 from pretraining.kinds import Kind
 from pretraining.site import turned
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 BATCH, LR, SMOOTHING = 2, 0.01, 0.03
 NOISE = 0.15
-"""Added to the normalised rows, so that the code hangs on no fine detail of the simulation."""
+"""Added to the normalised rows, so that the embedding hangs on no fine detail of the simulation."""
 
 
 class Student(nn.Module):
@@ -28,7 +28,7 @@ class Student(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.encoder = Encoder()
-        self.voxel_kind, self.point_kind = nn.Linear(WIDTHS[0], len(Kind)), nn.Linear(CODE, len(Kind))
+        self.voxel_kind, self.point_kind = nn.Linear(WIDTHS[0], len(Kind)), nn.Linear(EMBEDDING, len(Kind))
 
     def losses(self, example: Example, rng: np.random.Generator) -> Tensor:
         """Those of the voxel's kind, the point's kind and its height, with the scan turned at random."""
@@ -36,10 +36,12 @@ class Student(nn.Module):
         graph = [level._replace(position=level.position @ turn) for level in example.graph]
         context = self.encoder.context(graph).index_select(0, example.nodes)
         noise = torch.from_numpy(rng.standard_normal(example.rows.shape, np.float32))
-        code = self.encoder(context, example.rows + noise * (NOISE / self.encoder.from_row.gain))
+        embedding = self.encoder(context, example.rows + noise * (NOISE / self.encoder.from_row.gain))
         kind = partial(nn.functional.cross_entropy, target=example.kind, label_smoothing=SMOOTHING)
-        height = nn.functional.smooth_l1_loss(2 * code[:, 0] + 2, example.height, beta=0.1)
-        return torch.stack([kind(self.voxel_kind(context)) / 2, kind(self.point_kind(code.relu())), height])
+        height = nn.functional.smooth_l1_loss(2 * embedding[:, 0] + 2, example.height, beta=0.1)
+        return torch.stack(
+            [kind(self.voxel_kind(context)) / 2, kind(self.point_kind(embedding.relu())), height]
+        )
 
 
 def train(examples: Sequence[Callable[[], Example]], steps: int) -> Student:

@@ -17,7 +17,7 @@ def data():
 def suburb():
     """A simulated scan several top-level cells wide, its clicks, and a model that splits buildings."""
     import fewpoint
-    from fewpoint.pipeline.simulate import BUILDING, simulate_clicks, simulate_scan
+    from fewpoint.simulation import BUILDING, simulate_clicks, simulate_scan
 
     cloud = simulate_scan(seed=2, size=90, density=10)
     picks = simulate_clicks(cloud, per_class=25)

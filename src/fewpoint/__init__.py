@@ -4,15 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fewpoint.api.evaluate import evaluate
+    from fewpoint.api.predict import predict
+    from fewpoint.api.segment import segment
+    from fewpoint.api.suggest import suggest
+    from fewpoint.api.train import train
     from fewpoint.core.cloud import Cloud, Prediction
     from fewpoint.core.errors import FewpointError
     from fewpoint.core.settings import SelfPrediction, Settings
     from fewpoint.io import Clicks, read, write
-    from fewpoint.pipeline.batch import predict
-    from fewpoint.pipeline.evaluate import evaluate
-    from fewpoint.pipeline.model import Model, load
-    from fewpoint.pipeline.suggest import suggest
-    from fewpoint.pipeline.train import segment, train
+    from fewpoint.model import Model, load
+    from fewpoint.session import Session
 
 __all__ = [
     "Clicks",
@@ -21,6 +23,7 @@ __all__ = [
     "Model",
     "Prediction",
     "SelfPrediction",
+    "Session",
     "Settings",
     "evaluate",
     "load",
@@ -37,11 +40,9 @@ _HOMES = {
     "core.errors": ("FewpointError",),
     "core.settings": ("SelfPrediction", "Settings"),
     "io": ("Clicks", "read", "write"),
-    "pipeline.batch": ("predict",),
-    "pipeline.evaluate": ("evaluate",),
-    "pipeline.model": ("Model", "load"),
-    "pipeline.suggest": ("suggest",),
-    "pipeline.train": ("segment", "train"),
+    "model": ("Model", "load"),
+    "session": ("Session",),
+    **{f"api.{name}": (name,) for name in ("evaluate", "predict", "segment", "suggest", "train")},
 }
 
 

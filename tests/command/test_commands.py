@@ -9,7 +9,7 @@ import pytest
 
 import fewpoint
 from fewpoint.io import open_scan, write_clicks
-from fewpoint.pipeline.simulate import CLASS_NAMES, simulate_clicks, simulate_scan
+from fewpoint.simulation import CLASS_NAMES, simulate_clicks, simulate_scan
 from fewpoint.ui.cli import app
 from fewpoint.ui.labeller.files import Files
 
@@ -80,6 +80,10 @@ def test_predict_ends_with_status_2_after_finishing_the_good_scans():
         ("segment scan.laz --labels clicks.csv -o a.laz --save-model a.laz", "one file"),
         ("segment scan.laz --labels clicks.csv -o a.laz --object-table t.csv", "no objects"),
         ("segment scan.laz --labels clicks.csv -o a.laz --self-prediction beta=1", "not understood"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --self-prediction joint", "objects are learned"),
+        ("train scan.laz --labels clicks.csv -o m --backbone dgcnn --no-encoder", "no encoder"),
+        ("train scan.laz --labels clicks.csv -o m --backbone mixing --encoder", "no encoder"),
+        ("train scan.laz --labels clicks.csv -o m --backbone pointnet --blocks 1,2", "depth of pointnext"),
         ("segment scan.laz -o a.laz", "No labels"),
         ("train scan.laz --labels clicks.csv -o clicks.csv", "also an input"),
         ("train scan.laz --labels clicks.csv -o m --backbone resnet", "one of moments"),
@@ -102,6 +106,8 @@ def test_help_imports_neither_torch_nor_numba():
     ended = start("-X", "importtime", "-m", "fewpoint", "segment", "--help")
     imported = {line.split("|")[-1].strip() for line in ended.stderr.splitlines()}
     assert "--keep-classes" in ended.stdout
+    everyday, research = ended.stdout.split("Research")
+    assert all(switch in research and switch not in everyday for switch in ("--backbone", "--no-lads"))
     assert "typer" in imported
     assert not imported & {"torch", "numba"}
 
@@ -118,7 +124,7 @@ def test_a_model_replaces_a_model_under_any_name_but_no_scan_or_clicks(name, mon
     Path(name).write_bytes(before := Path("scan.laz" if name == "other.laz" else "clicks.csv").read_bytes())
     with pytest.raises(fewpoint.FewpointError, match="scan or labels"):
         model.save(name)
-    monkeypatch.delattr("fewpoint.pipeline.train.Training")
+    monkeypatch.delattr("fewpoint.model.Model.fit")
     for line in ("train -o", "segment -o out.laz --save-model"):
         with pytest.raises(fewpoint.FewpointError, match="scan or labels"):
             run(f"{line} {name} scan.laz --labels clicks.csv")

@@ -11,7 +11,7 @@ import typer.main
 
 import fewpoint
 from fewpoint.io import write_clicks
-from fewpoint.pipeline.simulate import BUILDING, CLASS_NAMES, GROUND, TREE, simulate_clicks, simulate_scan
+from fewpoint.simulation import BUILDING, CLASS_NAMES, GROUND, TREE, simulate_clicks, simulate_scan
 from fewpoint.ui.cli import app
 
 ROOT = Path(__file__).parents[2]

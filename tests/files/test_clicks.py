@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from files.making import MAP_ORIGIN, save_las, save_text, scattered
 
-from fewpoint.core.classes import resolve_class
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import Clicks, read_labels, write
@@ -67,9 +66,9 @@ def test_names_that_differ_in_case_and_blanks_are_one_class_with_a_free_code():
     labels = labels_of("x,y,z,class\n" + rows("{},{},{},{c}", ["Roof", "64", "roof ", "Low_Vegetation"]))
     assert labels.names == {3: "Low_Vegetation", 64: "64", 65: "Roof"}
     assert found(labels) == {10: 65, 700: 64, 1500: 65, 1999: 3}
-    assert [resolve_class(text, labels.names) for text in ("ROOF", "7", "water")] == [65, 7, 9]
+    assert [labels.names.code_of(text) for text in ("ROOF", "7", "water")] == [65, 7, 9]
     with pytest.raises(FewpointError, match=r"no class 'rof'.*Roof"):
-        resolve_class("rof", labels.names)
+        labels.names.code_of("rof")
 
 
 def test_a_row_with_no_class_is_skipped_and_counted(caplog):

@@ -12,7 +12,7 @@ from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read, read_labels, write
 from fewpoint.io.formats.plain import parse_plain
-from fewpoint.io.formats.rows import Rows
+from fewpoint.io.formats.rows import TextRows
 
 TRIALS = 100
 TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"]
@@ -89,7 +89,7 @@ def test_the_compiled_parser_agrees_with_arrow_on_damaged_text_or_gives_up():
     for delimiter in " ,\t;" * 3 * TRIALS:
         data = damaged(b"1.5 -2 3e2 7\n-.5 nan 6. 8\r\n\n".replace(b" ", delimiter.encode()) * 3, rng)
         if data.strip() and (columns := parse_plain(data, 4, delimiter, ".", (0, 1, 2))) and len(columns[0]):
-            expected = Rows(Path("a"), data, 1, 4, delimiter, ".").parse(axes=(0, 1, 2))
+            expected = TextRows(Path("a"), data, 1, 4, delimiter, ".").parse(axes=(0, 1, 2))
             assert np.array_equal(columns, expected, equal_nan=True), data
             agreed += 1
     assert agreed > TRIALS / 4
@@ -106,7 +106,7 @@ def test_the_compiled_parser_agrees_with_arrow_on_damaged_words_or_gives_up(monk
             results = []
             for least in (0, len(data)):
                 monkeypatch.setattr("fewpoint.io.formats.rows._WORTH_COMPILING", least)
-                columns = Rows(Path("a"), data, 1, 5, delimiter, ".").parse(axes=(1, 2, 3), text=(0, 4))
+                columns = TextRows(Path("a"), data, 1, 5, delimiter, ".").parse(axes=(1, 2, 3), text=(0, 4))
                 results.append([column.tolist() for column in columns])
             np.testing.assert_equal(*results, err_msg=repr(data))
             agreed += 1

@@ -48,7 +48,7 @@ class PlainFeatures:
             "flatness": wide / long,
             "scatter": thin / long,
             "thickness": squash(30 * thin),
-            "levelness": np.sqrt(shares @ axes[2] ** 2 / shares.sum()),
+            "verticality": np.sqrt(shares @ axes[2] ** 2 / shares.sum()),
             "extent": long / size,
             "count": squash(weights.sum()),
             "mean": squash(mean),
@@ -59,14 +59,14 @@ class PlainFeatures:
         if level > 1:
             small = [self.shape(self.cell(point, 1), 1) for point in points]
             shape["roughness"] = np.average([each["thickness"] for each in small], weights=weights)
-            shape["facing"] = np.average([each["levelness"] for each in small], weights=weights)
+            shape["facing"] = np.average([each["verticality"] for each in small], weights=weights)
         return shape
 
     def _solid(self, point):
         return all(sum(map(len, self.around(self.cell(point, k), k))) >= n for k, n in ((2, 4), (3, 12)))
 
     def columns(self, column, level):
-        """The nine columns' points, without strays unless there is nothing else."""
+        """The nine columns' points, without outliers unless there is nothing else."""
         groups = self.around(column, level)
         return list(filter(None, (list(filter(self.solid, group)) for group in groups))) or groups
 
@@ -115,6 +115,6 @@ class PlainFeatures:
                 "off_centre": squash(np.hypot(x - centroid[0], y - centroid[1]) / 2**level),
                 "column": squash(sum(map(self.solid, np.concatenate(self.around(column, level))))),
             }
-            shape |= {f"rung{k}": np.clip(2 * shape["height"] + 0.5 - k, 0, 1) for k in range(14)}
+            shape |= {f"bin{k}": np.clip(2 * shape["height"] + 0.5 - k, 0, 1) for k in range(14)}
             row |= {f"{name}.{level}": value for name, value in shape.items()}
         return row

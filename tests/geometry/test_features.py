@@ -5,11 +5,11 @@ from geometry.plain_features import PlainFeatures
 from fewpoint.geometry.features import describe, feature_names, reach
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.tiles import Box, compact_order, split
-from fewpoint.pipeline.simulate import simulate_scan
+from fewpoint.simulation import simulate_scan
 
 SCAN = simulate_scan(seed=1, size=50, density=4)
 XYZ = SCAN.xyz + np.random.default_rng(0).normal(0, 1e-3, SCAN.xyz.shape)
-XYZ[::422, 2] -= 15  # strays
+XYZ[::422, 2] -= 15  # outliers
 CHANNELS = np.random.default_rng(1).normal(size=(len(XYZ), 2)).astype(np.float32)
 EVERY = np.arange(len(XYZ))
 VOXEL, LEVELS = 0.5, 4
@@ -70,7 +70,7 @@ def test_height_above_the_terrain_is_found_under_roofs_and_on_a_slope():
         np.outer(np.arange(50), [0.1, 0.1, 0.1]),
         np.r_[XYZ[:500], [[1e9, -1e9, 1e7]]],
     ],
-    ids=["one point", "duplicates", "a line", "a stray"],
+    ids=["one point", "duplicates", "a line", "an outlier"],
 )
 def test_degenerate_clouds_give_finite_rows(xyz):
     assert np.isfinite(rows(xyz, CHANNELS[: len(xyz)], np.arange(len(xyz)))).all()

@@ -4,7 +4,7 @@ import pytest
 from fewpoint.geometry.features import Pyramid
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.voxel_graph import STRETCH, asked_nodes, voxel_graph
-from fewpoint.pipeline.simulate import simulate_scan
+from fewpoint.simulation import simulate_scan
 
 XYZ = simulate_scan(seed=2, size=20, density=6).xyz + 1e-4
 ASKED = np.arange(0, len(XYZ), 7)

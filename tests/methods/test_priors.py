@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest, norm
 
 from fewpoint.methods.priors import align, estimate_shares, label_trust, proportionality
-from fewpoint.pipeline.estimate import Estimate
+from fewpoint.semantic.estimate import Estimate
 
 SHARES, EVEN = np.array([0.8, 0.15, 0.05]), np.full(3, 1 / 3)
 

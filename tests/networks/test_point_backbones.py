@@ -10,8 +10,8 @@ from fewpoint.networks.points import Architecture, Graph
 from fewpoint.networks.points.dgcnn import EdgeConvolution, feature_neighbours
 from fewpoint.networks.points.edges import plain_pool_edges, pool_edges
 from fewpoint.networks.points.layers import BallLayer
-from fewpoint.pipeline.devices import to_device
 from fewpoint.recipes.recipe import RECIPES
+from fewpoint.training.devices import to_device
 
 BACKBONES = ["pointnet", "pointnet++", "dgcnn", "pointnext"]
 

@@ -8,9 +8,9 @@ from scipy.spatial import KDTree
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read_labels, write
-from fewpoint.pipeline.simulate import simulate_scan
 from fewpoint.recipes.sample_labels import sample_labels
 from fewpoint.recipes.sparse_labels import ClickRule
+from fewpoint.simulation import simulate_scan
 from fewpoint.ui.commands import sample_labels as command
 
 

@@ -12,7 +12,7 @@ from browser import CHROMIUM, chromium, labeller
 
 import fewpoint
 from fewpoint.io import read_clicks, read_labels
-from fewpoint.pipeline.simulate import BUILDING, GROUND
+from fewpoint.simulation import BUILDING, GROUND
 from fewpoint.ui.commands.demo import demo_scan
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")

@@ -12,9 +12,9 @@ pytest.importorskip("viser")
 import fewpoint
 from fewpoint.core.settings import Settings
 from fewpoint.io import open_scan, read_labels
-from fewpoint.pipeline.simulate import BUILDING, GROUND, TREE, simulate_scan
+from fewpoint.simulation import BUILDING, GROUND, TREE, simulate_scan
 from fewpoint.ui.labeller.app import App
-from fewpoint.ui.labeller.book import ClickBook
+from fewpoint.ui.labeller.clicks_file import ClicksFile
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.server import serving
 from fewpoint.ui.labeller.shown import Shown
@@ -28,12 +28,12 @@ def test_object_clicks_are_exported_as_objects(tmp_path, caplog):
     files = Files.beside(tmp_path / "scan.laz", clicks=None, result=None, model=None)
     fewpoint.write(files.scan, fewpoint.Cloud(truth.xyz, {"intensity": truth.fields["intensity"]}))
     scan = open_scan(files.scan)
-    shown, book = Shown(scan, [], scan.count), ClickBook(files.clicks, scan)
+    shown, clicks_file = Shown(scan, [], scan.count), ClicksFile(files.clicks, scan)
 
     with (
         serving("127.0.0.1", 0) as server,
         ThreadPoolExecutor(1) as thread,
-        closing(App(server, shown, book, files, Settings(epochs=3))) as app,
+        closing(App(server, shown, clicks_file, files, Settings(epochs=3))) as app,
     ):
 
         def click(mask, count):

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 
 from fewpoint import Cloud, FewpointError
 from fewpoint.io import open_scan, read_clicks, read_labels
-from fewpoint.ui.labeller.book import ClickBook
+from fewpoint.ui.labeller.clicks_file import ClicksFile
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.learner import Guess
 from fewpoint.ui.labeller.painter import class_colours
@@ -27,49 +27,49 @@ XYZ = GRID + np.array([500_000.123, 5_400_000.456, 100])
 SCAN = open_scan(Cloud(XYZ, name="scan.laz"))
 
 
-def saved(book):
-    return list(read_clicks(book.path).classes)
+def saved(clicks_file):
+    return list(read_clicks(clicks_file.path).classes)
 
 
 def test_every_edit_is_on_disk_at_once_and_can_be_undone(tmp_path):
-    book = ClickBook(tmp_path / "clicks.csv", SCAN)
-    roof, formula = book.add_class(" Roof"), book.add_class("=1+1")
-    assert book.add_class("roof ") == "Roof"
-    book.label(3, XYZ[3], roof)
-    book.label(9, XYZ[9], roof, instance=book.free_instance())
-    book.label(3, XYZ[3], formula)
-    assert saved(book) == ["Roof", "=1+1"]
-    assert ",=1+1" not in book.path.read_text()
-    (labels,) = read_labels(SCAN, book.path).scans
+    clicks_file = ClicksFile(tmp_path / "clicks.csv", SCAN)
+    roof, formula = clicks_file.add_class(" Roof"), clicks_file.add_class("=1+1")
+    assert clicks_file.add_class("roof ") == "Roof"
+    clicks_file.label(3, XYZ[3], roof)
+    clicks_file.label(9, XYZ[9], roof, instance=clicks_file.free_instance())
+    clicks_file.label(3, XYZ[3], formula)
+    assert saved(clicks_file) == ["Roof", "=1+1"]
+    assert ",=1+1" not in clicks_file.path.read_text()
+    (labels,) = read_labels(SCAN, clicks_file.path).scans
     assert (labels.index.tolist(), labels.instance.tolist()) == ([3, 9], [0, 1])
-    assert ClickBook(book.path, SCAN).page == book.page
+    assert ClicksFile(clicks_file.path, SCAN).revision == clicks_file.revision
 
-    book.rename_class(formula, "ROOF")
-    assert (book.page.classes, saved(book)) == (("Roof",), ["Roof", "Roof"])
-    book.delete(book.page.clicks[0])
-    assert saved(book) == ["Roof"]
-    book.undo()
-    book.undo()
-    assert saved(book) == ["Roof", "=1+1"]
+    clicks_file.rename_class(formula, "ROOF")
+    assert (clicks_file.revision.classes, saved(clicks_file)) == (("Roof",), ["Roof", "Roof"])
+    clicks_file.delete(clicks_file.revision.clicks[0])
+    assert saved(clicks_file) == ["Roof"]
+    clicks_file.undo()
+    clicks_file.undo()
+    assert saved(clicks_file) == ["Roof", "=1+1"]
     assert [path.name for path in tmp_path.iterdir()] == ["clicks.csv"]
 
 
 @pytest.mark.parametrize("name", ["", " ", "300", "-1", "n/a"])
 def test_a_name_that_the_clicks_file_could_not_hold_is_refused(tmp_path, name):
     with pytest.raises(FewpointError, match="0 to 255"):
-        ClickBook(tmp_path / "clicks.csv", SCAN).add_class(name)
+        ClicksFile(tmp_path / "clicks.csv", SCAN).add_class(name)
 
 
 def test_a_spreadsheets_file_is_resumed_and_nothing_in_it_is_lost(tmp_path):
     rows = ["X;Y;Z;Label;scan;note", "500000,123;5400000,456;100;6,0;scan.laz;sure", "1;2;3;tree;other.laz;"]
     original = "\r\n".join([*rows, "500000,373;5400000,456;100;;scan.laz;ask"]).encode("utf-8-sig")
     (tmp_path / "clicks.csv").write_bytes(original)
-    book = ClickBook(tmp_path / "clicks.csv", SCAN)
-    assert [(click.point, click.name) for click in book.page.clicks] == [(0, "6")]
-    book.label(7, XYZ[7], book.add_class("building"))
-    book.label(8, XYZ[8], "tree")
-    assert saved(book) == ["6", "tree", "", "6", "tree"]
-    assert read_labels(SCAN, book.path).scans[0].index.tolist() == [0, 7, 8]
+    clicks_file = ClicksFile(tmp_path / "clicks.csv", SCAN)
+    assert [(click.point, click.name) for click in clicks_file.revision.clicks] == [(0, "6")]
+    clicks_file.label(7, XYZ[7], clicks_file.add_class("building"))
+    clicks_file.label(8, XYZ[8], "tree")
+    assert saved(clicks_file) == ["6", "tree", "", "6", "tree"]
+    assert read_labels(SCAN, clicks_file.path).scans[0].index.tolist() == [0, 7, 8]
     assert [path.read_bytes() for path in tmp_path.glob("*.bak")] == [original]
 
 
@@ -77,25 +77,25 @@ def test_clicks_in_degrees_still_fit_the_scan_once_others_are_added(tmp_path):
     scan, path = open_scan(Cloud(XYZ, crs="EPSG:32632")), tmp_path / "clicks.csv"
     lon, lat = pyproj.Transformer.from_crs(scan.crs, 4326, always_xy=True).transform(*XYZ[500, :2])
     path.write_text(f"x,y,z,class\n{lon},{lat},100,roof\n")
-    book = ClickBook(path, scan)
-    book.label(7, XYZ[7], book.add_class("ground"))
+    clicks_file = ClicksFile(path, scan)
+    clicks_file.label(7, XYZ[7], clicks_file.add_class("ground"))
     assert read_labels(scan, path).scans[0].index.tolist() == [7, 500]
 
 
 def test_the_clicks_of_a_renamed_scan_still_fit_it_once_others_are_added(tmp_path):
     path = tmp_path / "clicks.csv"
     path.write_text("x,y,z,class,scan\n500000.123,5400000.456,100,roof,old.laz\n")
-    book = ClickBook(path, SCAN)
-    book.label(7, XYZ[7], book.add_class("ground"))
+    clicks_file = ClicksFile(path, SCAN)
+    clicks_file.label(7, XYZ[7], clicks_file.add_class("ground"))
     assert read_labels(SCAN, path).scans[0].index.tolist() == [0, 7]
 
 
 def test_a_click_that_cannot_be_saved_is_not_shown(tmp_path):
     (tmp_path / "file").touch()
-    book = ClickBook(tmp_path / "file" / "clicks.csv", SCAN)
+    clicks_file = ClicksFile(tmp_path / "file" / "clicks.csv", SCAN)
     with pytest.raises(FewpointError, match="Cannot write"):
-        book.label(0, XYZ[0], book.add_class("ground"))
-    assert not book.page.clicks
+        clicks_file.label(0, XYZ[0], clicks_file.add_class("ground"))
+    assert not clicks_file.revision.clicks
 
 
 def test_an_export_replaces_no_earlier_file_unless_it_is_named(tmp_path):
@@ -145,10 +145,10 @@ def test_the_camera_finds_a_way_to_a_point_under_a_roof():
 
 
 def test_the_preview_shares_a_piece_among_its_clicked_objects(tmp_path):
-    book, classes = ClickBook(tmp_path / "clicks.csv", SCAN), (GRID[:, 0] >= 5).astype(int)
-    book.label(1560, XYZ[1560], "b", instance=7)
-    book.label(1599, XYZ[1599], "b", instance=8)
-    guess = Guess(book.page, ["a", "b"], np.eye(2)[classes], classes, np.ones(1600))
+    clicks_file, classes = ClicksFile(tmp_path / "clicks.csv", SCAN), (GRID[:, 0] >= 5).astype(int)
+    clicks_file.label(1560, XYZ[1560], "b", instance=7)
+    clicks_file.label(1599, XYZ[1599], "b", instance=8)
+    guess = Guess(clicks_file.revision, ["a", "b"], np.eye(2)[classes], classes, np.ones(1600))
     ids = preview_objects(Shown(SCAN, [], 2000), guess, {"b"})
     assert np.array_equal(ids, classes * np.where(GRID[:, 1] < 5, 7, 8))
 

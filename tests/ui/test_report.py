@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
+from fewpoint.core.classes import ClassTable
 from fewpoint.core.cloud import Cloud, Prediction
-from fewpoint.pipeline.plan import Plan
+from fewpoint.data.plan import Plan
 from fewpoint.ui import console
-from fewpoint.ui.colours import class_palette
 from fewpoint.ui.report import write_report
 
 NAMES = {6: '<script>alert("$title")</script>', 64: "[bold]R&D[/x] :smile:"}
@@ -41,7 +41,7 @@ def report(folder, xyz, classes, **cloud):
         prediction=Prediction(np.uint8(classes), np.full(len(xyz), 0.9), np.uint32(classes)),
         clicks_xyz=xyz[-1:],
         clicks_classes=np.uint8(classes)[-1:],
-        plan=Plan(classes=NAMES, spacing=1, voxel=1, levels=3),
+        plan=Plan(classes=ClassTable(NAMES), spacing=1, voxel=1, levels=3),
         clicks={6: 1},
         predicted={6: 30, 64: 10},
         estimate=SimpleNamespace(accuracy=0.9, low=0.8, high=0.95, clicks=40),
@@ -54,7 +54,7 @@ def sheet(count=3000, height=0.0):
 
 
 def is_red(pixel):
-    return pixel[3] == 1 and pixel[0] > 2 * pixel[2]
+    return pixel[3] == 1 and pixel[0] > 2 * pixel[1:3].max()
 
 
 def test_users_text_stays_text_and_the_page_needs_no_other_file(tmp_path):
@@ -92,4 +92,4 @@ def test_clouds_with_no_width_are_drawn(tmp_path, xyz):
 
 def test_classes_get_different_colours():
     codes = [1, 2, 6, 10, 26, 42, 64, 80]
-    assert len(np.unique(class_palette(codes)[codes], axis=0)) == len(codes)
+    assert len(np.unique(ClassTable().palette(codes)[codes], axis=0)) == len(codes)

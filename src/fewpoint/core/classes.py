@@ -1,8 +1,11 @@
-"""Class names and the codes that stand for them in files."""
+"""The class table: the code that stands for each class in files, its name and its colour."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from zlib import crc32
+
+import numpy as np
 
 from fewpoint.core.errors import FewpointError
 
@@ -38,7 +41,99 @@ STANDARD_CODES = {
     "temporal exclusion": 22,
 }
 
+GREY = (200, 202, 206)
+_LAS_COLOURS = {  # as in LAS viewers
+    0: GREY,
+    1: (150, 130, 190),
+    2: (205, 180, 140),
+    3: (200, 220, 100),
+    4: (120, 190, 90),
+    5: (45, 140, 80),
+    6: (220, 85, 65),
+    9: (80, 170, 225),
+}
+_OTHER_COLOURS = [
+    (50, 110, 220),
+    (250, 200, 30),
+    (215, 80, 190),
+    (40, 195, 195),
+    (245, 140, 40),
+    (120, 70, 180),
+    (95, 100, 115),
+    (140, 90, 50),
+    (250, 165, 185),
+    (140, 25, 60),
+    (150, 190, 250),
+    (125, 130, 25),
+    (15, 100, 110),
+    (150, 235, 190),
+    (30, 40, 120),
+    (250, 235, 170),
+]
+
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d+)?", re.IGNORECASE)
+
+
+ClassKey = int | str
+"""A class as the user gave it: a code or a name."""
+
+
+class ClassTable(dict[int, str]):
+    """The name of each class code, in ascending order of code. A network numbers its classes in that order.
+
+    Args:
+        names: In the order that the user gave them, which decides a colour that two classes would share.
+    """
+
+    def __init__(self, names: Mapping[int, str] | Iterable[tuple[int, str]] = ()) -> None:
+        self._given = dict(names)
+        super().__init__(sorted(self._given.items()))
+
+    @property
+    def codes(self) -> np.ndarray:
+        """(classes,) uint8, the code of each class number."""
+        return np.array(list(self), np.uint8)
+
+    def numbers(self, codes: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.codes, codes)
+
+    def keys_given(self) -> dict[int, ClassKey]:
+        """Each code's name, or the code itself if it has none, in the order given."""
+        return {code: code if name == str(code) else name for code, name in self._given.items()}
+
+    def only(self, codes: Iterable[int]) -> "ClassTable":
+        wanted = set(codes)
+        return ClassTable({code: name for code, name in self._given.items() if code in wanted})
+
+    def code_of(self, text: ClassKey) -> int:
+        """The code that a user means: a number, one of these names, or the name of a standard LAS class."""
+        text = str(text)
+        if (number := class_number(text)) is not None:
+            return checked_code(number, f"'{text}'")
+        known = STANDARD_CODES | {class_key(name): code for code, name in self.items()}
+        if class_key(text) not in known:
+            raise FewpointError(
+                f"There is no class '{text}'. Use a number or one of: {', '.join(self.values())}."
+            )
+        return known[class_key(text)]
+
+    def palette(self, others: Iterable[int] = ()) -> np.ndarray:
+        """(256, 3) uint8 colours by code, which differ for these classes and for `others` beside them.
+
+        A class of the user's own is coloured by its name, since its code changes as classes are added.
+        """
+        palette = np.full((MAX_CODE + 1, 3), GREY, np.uint8)
+        taken: set[int] = set()
+        for code, key in (self.keys_given() | {code: code for code in others if code not in self}).items():
+            if code in _LAS_COLOURS:
+                palette[code] = _LAS_COLOURS[code]
+                continue
+            is_own = isinstance(key, str) and code >= FIRST_FREE_CODE
+            first = crc32(class_key(str(key)).encode(errors="replace")) if is_own else code
+            slots = [(first + step) % len(_OTHER_COLOURS) for step in range(len(_OTHER_COLOURS))]
+            taken.add(slot := next((slot for slot in slots if slot not in taken), slots[0]))
+            palette[code] = _OTHER_COLOURS[slot]
+        return palette
 
 
 def class_key(name: str) -> str:
@@ -63,13 +158,13 @@ def checked_code(number: float, where: str) -> int:
     return int(number)
 
 
-def assign_codes(classes: Iterable[int | str]) -> tuple[dict[int | str, int], dict[int, str]]:
+def assign_codes(classes: Iterable[ClassKey]) -> tuple[dict[ClassKey, int], ClassTable]:
     """Give each class a code: a number keeps it, a standard name gets its own, others get free ones.
 
     Free codes go out in alphabetical order, so the order of the labels does not matter.
 
     Returns:
-        The code of each given class, and the name of each code in ascending order.
+        The code of each given class, and the table of them all.
     """
     given = list(dict.fromkeys(classes))
     keys = {name: class_key(name) for name in given if isinstance(name, str)}
@@ -85,21 +180,8 @@ def assign_codes(classes: Iterable[int | str]) -> tuple[dict[int | str, int], di
     codes = {each: each if isinstance(each, int) else code_of_key[keys[each]] for each in given}
     names = {code: str(code) for code in numbers}
     names |= {codes[name]: _printable(name) for name in reversed(keys)}  # the first spelling wins
-    return codes, dict(sorted(names.items()))
+    return codes, ClassTable({code: names[code] for code in codes.values()})
 
 
 def _printable(name: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())
-
-
-def resolve_class(text: int | str, names: Mapping[int, str]) -> int:
-    """The code that a user means: a number, one of `names`, or the name of a standard LAS class."""
-    text = str(text)
-    if (number := class_number(text)) is not None:
-        return checked_code(number, f"'{text}'")
-    known = STANDARD_CODES | {class_key(name): code for code, name in names.items()}
-    if class_key(text) not in known:
-        raise FewpointError(
-            f"There is no class '{text}'. Use a number or one of: {', '.join(names.values())}."
-        )
-    return known[class_key(text)]

@@ -75,3 +75,7 @@ class Prediction:
 
     def __len__(self) -> int:
         return len(self.classes)
+
+    def __getitem__(self, points: np.ndarray | slice) -> "Prediction":
+        instance = None if self.instance is None else self.instance[points]
+        return Prediction(self.classes[points], self.confidence[points], instance)

@@ -1,18 +1,21 @@
 """Labels, once they have been matched to the points of scans."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from fewpoint.core.classes import MAX_CODE, ClassTable, assign_codes
 
 
 @dataclass(frozen=True, eq=False)
 class ScanLabels:
-    """The labelled points of one scan.
+    """The labelled points of one scan, survey or tile.
 
     Attributes:
-        index: (M,) int64 positions in the scan, ascending and unique.
+        index: (M,) int64 positions in it, ascending and unique.
         classes: (M,) uint8 class codes.
-        instance: (M,) int64 object ids that count within this scan, with 0 for no object;
+        instance: (M,) int64 object ids that count within it, with 0 for no object;
             None if the labels say nothing about objects.
     """
 
@@ -23,6 +26,33 @@ class ScanLabels:
     def __len__(self) -> int:
         return len(self.index)
 
+    def __getitem__(self, rows: np.ndarray) -> "ScanLabels":
+        instance = None if self.instance is None else self.instance[rows]
+        return ScanLabels(self.index[rows], self.classes[rows], instance)
+
+    @classmethod
+    def join(cls, parts: Sequence["ScanLabels"]) -> "ScanLabels":
+        """One label for each point of the parts: that of the first part to have one."""
+        ids = [np.zeros(len(part), np.int64) if part.instance is None else part.instance for part in parts]
+        joined = cls(
+            np.concatenate([part.index for part in parts]),
+            np.concatenate([part.classes for part in parts]),
+            np.concatenate(ids) if any(part.instance is not None for part in parts) else None,
+        )
+        is_ordered = (np.diff(joined.index) > 0).all()
+        return joined if is_ordered else joined[np.unique(joined.index, return_index=True)[1]]
+
+    def among(self, points: np.ndarray) -> "ScanLabels":
+        """The labels of these (N,) points, indexed by their places among them."""
+        if len(self) <= len(points) // 8:
+            places = np.flatnonzero(np.isin(points, self.index))
+            rows = np.searchsorted(self.index, points[places])
+        else:
+            rows = np.searchsorted(self.index, points).clip(max=len(self) - 1)
+            places = np.flatnonzero(self.index[rows] == points)
+            rows = rows[places]
+        return replace(self[rows], index=places)
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -30,12 +60,12 @@ class Labels:
 
     Attributes:
         scans: One entry per scan, in the order that the scans were given. An entry may be empty.
-        names: The name of every class code that occurs, in ascending order of code.
+        names: Every class that occurs.
         source_fields: The scan fields that the labels came from, which must never be features.
     """
 
     scans: tuple[ScanLabels, ...]
-    names: dict[int, str]
+    names: ClassTable
     source_fields: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -44,3 +74,34 @@ class Labels:
     @property
     def has_objects(self) -> bool:
         return any(scan.instance is not None and scan.instance.any() for scan in self.scans)
+
+    def updated(self, newer: "Labels") -> "Labels":
+        """These labels with `newer` ones, which win where both label a point. A name is one class in both."""
+        keys = [labels.names.keys_given() for labels in (self, newer)]
+        codes, names = assign_codes(key for each in keys for key in each.values())
+        old, new = (
+            labels._recoded({code: codes[key] for code, key in each.items()})
+            for labels, each in zip((self, newer), keys, strict=True)
+        )
+        scans = tuple(ScanLabels.join(pair) for pair in zip(new, old, strict=True))
+        return Labels(scans, names, self.source_fields)._compacted()
+
+    def without(self, index: np.ndarray) -> "Labels":
+        """The labels of one scan, less those of the points at these positions."""
+        (scan,) = self.scans
+        return replace(self, scans=(scan[~np.isin(scan.index, index)],))._compacted()
+
+    def _compacted(self) -> "Labels":
+        """Without the classes that have no label left, so that codes do not depend on what was removed."""
+        keys = self.names.only(
+            c for scan in self.scans for c in np.unique(scan.classes).tolist()
+        ).keys_given()
+        codes, names = assign_codes(keys.values())
+        return replace(
+            self, scans=self._recoded({code: codes[key] for code, key in keys.items()}), names=names
+        )
+
+    def _recoded(self, codes: dict[int, int]) -> tuple[ScanLabels, ...]:
+        table = np.zeros(MAX_CODE + 1, np.uint8)
+        table[list(codes)] = list(codes.values())
+        return tuple(replace(scan, classes=table[scan.classes]) for scan in self.scans)

@@ -1,7 +1,7 @@
 """What a user may choose about training. Everything else is derived from the data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, Self, get_args
 
@@ -65,12 +65,12 @@ class Settings:
         objects: The classes, by code or name, to split into objects; None splits those whose labels have ids.
         backbone: None picks "mixing" to learn objects and "moments" otherwise.
         width: The width of one of the papers' backbones; None picks it.
-        blocks: The depth of each of its stages; None picks them.
+        blocks: The depth of each of PointNeXt's stages; None picks them.
         epochs: None picks a length that suits the labels.
-        encoder: Whether the "moments" backbone also reads the encoder that was trained on simulated scans.
+        encoder: Whether the "moments" backbone also reads the pretrained encoder; None is yes.
         lads: Whether to sample with AADNet's label-aware downsampling.
         mde_at: Whether to train with AADNet's MDE-AT loss instead of plain cross-entropy.
-        self_prediction: The Self-Prediction loss.
+        self_prediction: The Self-Prediction loss, where objects are learned; None for the paper's.
     """
 
     seed: int = 0
@@ -81,10 +81,10 @@ class Settings:
     width: int | None = None
     blocks: tuple[int, ...] | None = None
     epochs: int | None = None
-    encoder: bool = True
+    encoder: bool | None = None
     lads: bool = True
     mde_at: bool = True
-    self_prediction: SelfPrediction = field(default_factory=SelfPrediction)
+    self_prediction: SelfPrediction | None = None
 
     def __post_init__(self) -> None:
         backbones = get_args(BackboneName)
@@ -97,11 +97,28 @@ class Settings:
                 require(whole, name, value, f"a whole number from {lowest} to {2**32 - 1:,}")
                 object.__setattr__(self, name, int(value))
         for name in ("encoder", "lads", "mde_at"):
-            require(getattr(self, name) in (True, False), name, getattr(self, name), "True or False")
+            allowed = (True, False, None) if name == "encoder" else (True, False)
+            require(getattr(self, name) in allowed, name, getattr(self, name), "True or False")
         if self.backbone in (None, "moments", "mixing") and (self.width or self.blocks):
             raise FewpointError("width and blocks size the papers' backbones. Choose one, such as pointnext.")
         for name in ("fields", "objects", "blocks"):
             object.__setattr__(self, name, listed(getattr(self, name)))
+
+    def refuse_unused(self, backbone: BackboneName, *, learns_objects: bool) -> None:
+        """Refuse a setting that would change nothing in this backbone."""
+        if self.blocks and backbone != "pointnext":
+            raise FewpointError(f"--blocks sets the depth of pointnext, not of {backbone}. Leave it out.")
+        if self.encoder is not None and backbone != "moments":
+            chosen = "" if self.backbone else ", which labels with object ids select,"
+            raise FewpointError(
+                f"The {backbone} backbone{chosen} has no encoder to switch on or off. Leave out that "
+                "setting, or add --backbone moments."
+            )
+        if self.self_prediction is not None and not learns_objects:
+            raise FewpointError(
+                "--self-prediction acts only where objects are learned, which takes labels with object ids "
+                "and a backbone other than moments. Leave it out."
+            )
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:

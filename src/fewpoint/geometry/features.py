@@ -6,7 +6,7 @@ the grid. Lengths are in voxels, so a row does not depend on the scan's units ei
 
 import numpy as np
 
-from fewpoint.geometry import moments, strays, terrain
+from fewpoint.geometry import moments, outliers, terrain
 from fewpoint.geometry.grid import Cells, Ladder, View
 from fewpoint.geometry.kernels import kernel, run_split, squash
 from fewpoint.geometry.moments import CENTROID
@@ -15,8 +15,8 @@ from fewpoint.geometry.terrain import COUNT, GROUND, HIGH, LOW, MEAN_LOW, SLOPE_
 LEVELS = 7
 OFFSETS = ("height", "over_lowest", "over_highest", "over_mean_low", "over_centroid", "off_centre")
 """Where the point lies, on each level: above the terrain, above the columns around, and from the centroid."""
-RUNGS, RUNG_LEVELS = 14, 2
-"""Height above the finest terrains is also given as soft steps, since many classes are bands of height."""
+HEIGHT_BINS, BINNED_LEVELS = 14, 2
+"""Height above the finest terrains is also given as soft bins, since many classes are bands of height."""
 
 _PER_LEVEL = len(OFFSETS)
 
@@ -27,7 +27,7 @@ def feature_names(channels: list[str], levels: int) -> list[str]:
     return [
         *channels,
         *(f"{name}.{level}" for level in range(levels) for name in OFFSETS),
-        *(f"rung{rung}.{level}" for level in range(RUNG_LEVELS) for rung in range(RUNGS)),
+        *(f"bin{step}.{level}" for level in range(BINNED_LEVELS) for step in range(HEIGHT_BINS)),
         *(f"{name}.{level}" for level in range(levels) for name in ("column", *moments.SHAPE, *statistics)),
     ]
 
@@ -41,7 +41,7 @@ def reach(voxel: float, levels: int, *, aligned: bool = False) -> float:
 
     With `aligned`: how far beyond a tile whose borders are those of top-level cells, in the default view.
     """
-    top, around = 2.0 ** (levels - 1), 2.0 ** max(moments.TEXTURE_LEVEL, *strays.COMPANY)
+    top, around = 2.0 ** (levels - 1), 2.0 ** max(moments.TEXTURE_LEVEL, *outliers.COMPANY)
     return voxel * ((top + around) if aligned else (2 * top + around) * 1.6)  # 1.6 > √2 × the largest scale
 
 
@@ -72,7 +72,7 @@ class Pyramid:
         columns = self.voxels[0].columns().stack(levels)
         self.column_ladder = Ladder.above(self.ladder.cells[0], columns)
         voxel_of = self.voxels[0].of
-        column_of, solid = columns[0].of[voxel_of], strays.in_company(self.voxels)[voxel_of]
+        column_of, solid = columns[0].of[voxel_of], outliers.in_company(self.voxels)[voxel_of]
         self.columns = terrain.columns(self.position, column_of, solid, columns, self.column_ladder)
 
     def rows(self, part: slice = slice(None), width: int = 0) -> np.ndarray:
@@ -113,7 +113,7 @@ def _read(
     # Indices are unsigned in the inner loops, which otherwise check for negative ones and do not vectorise.
     index = np.uint64
     own, copied = channels.shape[1], shapes.shape[1] - CENTROID
-    rungs = own + _PER_LEVEL * levels
+    bins = own + _PER_LEVEL * levels
     for i in range(start, stop):
         point, v = asked[i], first_voxel[i]
         x, y, z, c = position[point, 0], position[point, 1], position[point, 2], first_column[v]
@@ -128,15 +128,15 @@ def _read(
             out[i, at + index(3)] = 4 * (z - columns[c, MEAN_LOW])
             out[i, at + index(4)] = 4 * (z - shapes[v, 2])
             out[i, at + index(5)] = np.sqrt((x - shapes[v, 0]) ** 2 + (y - shapes[v, 1]) ** 2) / (1 << level)
-            at = index(rungs + RUNGS * RUNG_LEVELS + (1 + copied) * level)
+            at = index(bins + HEIGHT_BINS * BINNED_LEVELS + (1 + copied) * level)
             out[i, at] = columns[c, COUNT]
             for k in range(copied):
                 out[i, at + index(1 + k)] = shapes[v, index(CENTROID + k)]
             v, c = voxel_up[v], column_up[c]
-        for k in range(rungs):
+        for k in range(bins):
             out[i, k] = squash(out[i, k])
-        for level in range(RUNG_LEVELS):
+        for level in range(BINNED_LEVELS):
             height = np.float32(2) * out[i, own + _PER_LEVEL * level] + np.float32(0.5)
-            for k in range(RUNGS):
+            for k in range(HEIGHT_BINS):
                 step = min(np.float32(1), max(np.float32(0), height - np.float32(k)))
-                out[i, index(rungs + RUNGS * level + k)] = step
+                out[i, index(bins + HEIGHT_BINS * level + k)] = step

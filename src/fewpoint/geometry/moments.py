@@ -12,10 +12,10 @@ import numpy as np
 from fewpoint.geometry.grid import Cells, Ladder, neighbours
 from fewpoint.geometry.kernels import kernel, run_split, squash
 
-SHAPE = ("flatness", "scatter", "thickness", "levelness", "extent", "count", "roughness", "facing")
+SHAPE = ("flatness", "scatter", "thickness", "verticality", "extent", "count", "roughness", "facing")
 """A neighbourhood's columns. Its centroid comes before them, and each channel's mean and spread after.
 
-Roughness and facing are the mean thickness and levelness of the small neighbourhoods inside a larger one.
+Roughness and facing are the mean thickness and verticality of the small neighbourhoods inside a larger one.
 """
 CENTROID = 3
 TEXTURE_LEVEL = 1
@@ -27,7 +27,7 @@ That makes the neighbourhood a ball around the data, which depends less on the g
 
 _TEXTURE = 10  # the moments' columns: count, 3 sums, 6 products, 2 for texture, then the channels
 _CHANNELS = 12
-_THICKNESS, _LEVELNESS = CENTROID + SHAPE.index("thickness"), CENTROID + SHAPE.index("levelness")
+_THICKNESS, _VERTICALITY = CENTROID + SHAPE.index("thickness"), CENTROID + SHAPE.index("verticality")
 _WIDTH = CENTROID + len(SHAPE)
 
 
@@ -57,7 +57,7 @@ def neighbourhoods(
         every = np.empty((len(cells), width), np.float32)
         run_split(_describe, len(cells), cells.keys, np.arange(len(cells)), moments, 2.0**level, every)
         if level == TEXTURE_LEVEL:
-            moments[:, _TEXTURE:_CHANNELS] = moments[:, :1] * every[:, [_THICKNESS, _LEVELNESS]]
+            moments[:, _TEXTURE:_CHANNELS] = moments[:, :1] * every[:, [_THICKNESS, _VERTICALITY]]
         np.take(every, ladder.cells[level], axis=0, out=table[ladder.rows[level]], mode="clip")
         whole.append(WholeLevel(moments, every))
     return table, whole
@@ -112,10 +112,10 @@ def _describe(
         for k in range(len(m)):
             m[k] /= count
         x, y, z = m[1], m[2], m[3]
-        long, wide, thin, levelness = _principal_axes(
+        long, wide, thin, verticality = _principal_axes(
             m[4] - x * x, m[5] - x * y, m[6] - x * z, m[7] - y * y, m[8] - y * z, m[9] - z * z, floor
         )
-        row = (x, y, z, wide / long, thin / long, np.float64(squash(30 * thin)), levelness, long / size)
+        row = (x, y, z, wide / long, thin / long, np.float64(squash(30 * thin)), verticality, long / size)
         for k, value in enumerate((*row, np.float64(squash(count)), m[_TEXTURE], m[_TEXTURE + 1])):
             out[i, k] = value
         for c in range(0, len(m) - _CHANNELS, 2):

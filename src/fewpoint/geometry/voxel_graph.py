@@ -18,7 +18,7 @@ _GAIN = np.array([3, 4, 1, 3, 4, 0.5, 1, 3], np.float32)
 _COUNT = SHAPE.index("count")
 
 
-class Nodes(NamedTuple):
+class VoxelLevel(NamedTuple):
     """The M voxels of one level. Short rows of a table are padded with their first entry.
 
     Attributes:
@@ -38,16 +38,18 @@ class Nodes(NamedTuple):
     parent: np.ndarray
 
 
-def voxel_graph(pyramid: Pyramid, count: int) -> list[Nodes]:
+def voxel_graph(pyramid: Pyramid, count: int) -> list[VoxelLevel]:
     """Levels 1 to `count`. The first has no children and no parents."""
-    graph: list[Nodes] = []
+    graph: list[VoxelLevel] = []
     for level, (sums, shapes) in enumerate(pyramid.whole_levels[:count], 1):
         cells = pyramid.voxels[level]
         position, shape = (np.empty((len(cells), width), np.float32) for width in (3, NODE_WIDTH))
         around = np.empty((len(cells), 27), np.int32)
         run_split(_nodes, len(cells), cells.keys, sums, shapes, level, position, shape, around, grain=16384)
         parent = cells.of if graph else cells.of[:0]
-        graph.append(Nodes(position, shape, around, _children(parent, len(cells) if graph else 0), parent))
+        graph.append(
+            VoxelLevel(position, shape, around, _children(parent, len(cells) if graph else 0), parent)
+        )
     return graph
 
 

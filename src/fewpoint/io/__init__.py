@@ -1,13 +1,22 @@
 """Scans and labels, in and out of the files that users bring."""
 
-from fewpoint.io.fields import feature_fields, find_field
 from fewpoint.io.frame import Frame, metric_frame
 from fewpoint.io.labels import LabelsLike, label_paths, read_labels
 from fewpoint.io.labels.clicks import read_clicks, write_clicks
 from fewpoint.io.labels.marks import Clicks
 from fewpoint.io.outputs import check_model_output, check_output, check_outputs, is_model, output_paths
 from fewpoint.io.saving import atomic, write_csv
-from fewpoint.io.scan import Scan, ScanLike, open_scan, open_scans, read, scan_paths, write
+from fewpoint.io.scan import (
+    Scan,
+    ScanLike,
+    feature_fields,
+    find_field,
+    open_scan,
+    open_scans,
+    read,
+    scan_paths,
+    write,
+)
 from fewpoint.io.source import CHUNK
 
 __all__ = [

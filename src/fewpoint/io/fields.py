@@ -2,15 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewpoint.core.cloud import Cloud, Prediction
-from fewpoint.core.errors import FewpointError
-
-if TYPE_CHECKING:
-    from fewpoint.io.scan import Scan
 
 AXES = ("x", "y", "z")
 COLOURS = ("red", "green", "blue")
@@ -54,11 +49,11 @@ def plain(name: str) -> str:
 
 
 def canonical_names(stored: Sequence[str]) -> list[str]:
-    """Our name for each of a file's fields. Where two claim one name, the plainer spelling gets it."""
+    """Our name for each of a file's fields. Where two constrain one name, the plainer spelling gets it."""
     names = list(stored)
     claims = [(*_CANONICAL[plain(s)], s, i) for i, s in enumerate(stored) if plain(s) in _CANONICAL]
     taken = set()
-    for _, name, _, i in sorted(claims, key=lambda claim: (claim[2] != claim[1], claim[0])):
+    for _, name, _, i in sorted(claims, key=lambda constrain: (constrain[2] != constrain[1], constrain[0])):
         if name not in taken:
             taken.add(name)
             names[i] = name
@@ -69,38 +64,6 @@ def match_field(names: Collection[str], wanted: str) -> str | None:
     """The one of `names` that a user means, by our name for it or by the file's."""
     exact = [name for name in (wanted, *canonical_names([wanted])) if name in names]
     return next(iter(exact or [name for name in names if plain(name) == plain(wanted)]), None)
-
-
-def find_field(scan: "Scan", wanted: str) -> str:
-    """The field of `scan` that a user means, which it must have."""
-    if (name := match_field(scan.field_names, wanted)) is not None:
-        return name
-    held = ", ".join(scan.field_names) or "none besides its coordinates"
-    raise FewpointError(f"{scan.name} has no field '{wanted}'. Its fields are: {held}.")
-
-
-def feature_fields(scan: "Scan", chosen: Sequence[str] | None, exclude: Collection[str] = ()) -> list[str]:
-    """The fields to learn from: those `chosen`, or by default those that describe the surface.
-
-    Args:
-        exclude: The fields that the labels came from.
-    """
-    if chosen is None:
-        held = scan.head(name for name in SURFACE_FIELDS if name in scan.field_names and name not in exclude)
-        return [name for name, values in held.fields.items() if is_one_number(values)]
-    expanded = (each for name in chosen for each in (COLOURS if plain(name) == "rgb" else [name]))
-    names = list(dict.fromkeys(find_field(scan, name) for name in expanded))
-    for name, values in scan.head(names).fields.items():
-        if name in exclude or name in RESULT_FIELDS:
-            raise FewpointError(
-                f"{scan.name}: '{name}' holds labels or results, so it cannot be a feature. "
-                "Leave it out of --fields."
-            )
-        if not is_one_number(values):
-            raise FewpointError(
-                f"{scan.name}: '{name}' does not hold one number per point. Leave it out of --fields."
-            )
-    return names
 
 
 def is_one_number(values: np.ndarray) -> bool:

@@ -8,10 +8,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from pyproj import CRS, Transformer
+from fewpoint.io.crs import parse_crs, within_degrees
+from fewpoint.io.scan import Scan
 
-    from fewpoint.io.scan import Scan
+if TYPE_CHECKING:
+    from pyproj import Transformer
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +39,10 @@ class Frame:
         return xyz if self.height_scale == 1 else xyz * (1, 1, self.height_scale)
 
 
-_frames: "WeakKeyDictionary[Scan, Frame]" = WeakKeyDictionary()  # so that each scan's notes come once
+_frames: WeakKeyDictionary[Scan, Frame] = WeakKeyDictionary()  # so that each scan's notes come once
 
 
-def metric_frame(scan: "Scan", *, like: Frame | None = None) -> Frame:
+def metric_frame(scan: Scan, *, like: Frame | None = None) -> Frame:
     """The frame to compute in. With `like`, a scan that needs projecting shares that frame's projection."""
     frame = _frames.get(scan) or _frames.setdefault(scan, _own_frame(scan))
     return (
@@ -49,7 +50,7 @@ def metric_frame(scan: "Scan", *, like: Frame | None = None) -> Frame:
     )
 
 
-def _own_frame(scan: "Scan") -> Frame:
+def _own_frame(scan: Scan) -> Frame:
     crs = parse_crs(scan.crs, scan.name)
     units = [axis.unit_conversion_factor for axis in crs.axis_info] if crs else []
     if crs and not (crs.is_geographic or crs.is_geocentric):
@@ -80,12 +81,7 @@ def _own_frame(scan: "Scan") -> Frame:
     return Frame(1.0, projection, height_scale)
 
 
-def within_degrees(xy: np.ndarray) -> bool:
-    """Whether all of these (N, 2) positions could be longitude and latitude."""
-    return bool((np.abs(xy) <= (360, 90)).all())
-
-
-def _is_named_longitude(scan: "Scan") -> bool:
+def _is_named_longitude(scan: Scan) -> bool:
     return scan.source.spelling.get("x", "").lower().startswith("lon")
 
 
@@ -98,19 +94,6 @@ def _looks_like_degrees(xyz: np.ndarray) -> bool:
     width, height = (high - low)[:2].max(), (high - low)[2]
     is_remote = np.abs(low[:2]).max() > 2000 * width
     return bool(0 < width < 1 and height > (20 if is_remote else 200) * width)
-
-
-def parse_crs(text: str | None, name: str) -> "CRS | None":
-    """The system that `text` describes; None, with a warning, if pyproj cannot read it."""
-    if not text:
-        return None
-    import pyproj
-
-    try:
-        return pyproj.CRS.from_user_input(text)
-    except pyproj.exceptions.CRSError:
-        log.warning("%s: its coordinate system is not understood, so its units are unknown.", name)
-        return None
 
 
 @lru_cache(maxsize=16)

@@ -14,11 +14,12 @@ _LABEL_SUFFIXES = (".geojson", ".json", ".tsv", ".label")  # besides those that 
 
 
 def check_outputs(
-    result: str | os.PathLike, others: Iterable[Path], inputs: Sequence[Path], scan: Scan
+    result: str | os.PathLike | None, others: Iterable[Path], inputs: Sequence[Path], scan: Scan
 ) -> None:
     """`check_output` for the `result` of a scan and a run's other outputs, no two of which may be one."""
     seen: set[str] = set()
-    for path, written in [(Path(result), scan), *((other, None) for other in others)]:
+    scans = [] if result is None else [(Path(result), scan)]
+    for path, written in [*scans, *((other, None) for other in others)]:
         check_output(path, [scan.path, *inputs], written)
         if os.path.realpath(path) in seen:
             raise FewpointError(f"Two of the outputs are one file, {path}. Rename one.")

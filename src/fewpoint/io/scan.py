@@ -12,7 +12,16 @@ from fewpoint.core.classes import checked_code
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.io import formats
-from fewpoint.io.fields import fields_to_keep, find_field, with_results
+from fewpoint.io.fields import (
+    COLOURS,
+    RESULT_FIELDS,
+    SURFACE_FIELDS,
+    fields_to_keep,
+    is_one_number,
+    match_field,
+    plain,
+    with_results,
+)
 from fewpoint.io.source import CHUNK, Loaded, Source
 
 log = logging.getLogger(__name__)
@@ -109,6 +118,38 @@ class Scan:
         pairs = zip(self.chunks(self.field_names), predictions, strict=True)
         chunks = (with_results(*pair, keep, objects=objects, las=las) for pair in pairs)
         formats.write(path, self.source, chunks)
+
+
+def find_field(scan: Scan, wanted: str) -> str:
+    """The field of `scan` that a user means, which it must have."""
+    if (name := match_field(scan.field_names, wanted)) is not None:
+        return name
+    held = ", ".join(scan.field_names) or "none besides its coordinates"
+    raise FewpointError(f"{scan.name} has no field '{wanted}'. Its fields are: {held}.")
+
+
+def feature_fields(scan: Scan, chosen: Sequence[str] | None, exclude: Collection[str] = ()) -> list[str]:
+    """The fields to learn from: those `chosen`, or by default those that describe the surface.
+
+    Args:
+        exclude: The fields that the labels came from.
+    """
+    if chosen is None:
+        held = scan.head(name for name in SURFACE_FIELDS if name in scan.field_names and name not in exclude)
+        return [name for name, values in held.fields.items() if is_one_number(values)]
+    expanded = (each for name in chosen for each in (COLOURS if plain(name) == "rgb" else [name]))
+    names = list(dict.fromkeys(find_field(scan, name) for name in expanded))
+    for name, values in scan.head(names).fields.items():
+        if name in exclude or name in RESULT_FIELDS:
+            raise FewpointError(
+                f"{scan.name}: '{name}' holds labels or results, so it cannot be a feature. "
+                "Leave it out of --fields."
+            )
+        if not is_one_number(values):
+            raise FewpointError(
+                f"{scan.name}: '{name}' does not hold one number per point. Leave it out of --fields."
+            )
+    return names
 
 
 ScanLike = str | os.PathLike | Cloud | np.ndarray | Scan

@@ -1,4 +1,4 @@
-"""How the clicks were made, estimated from the data: the classes' true shares, and the rate of slips.
+"""How the clicks were made, estimated from the data: the classes' true shares, and the label noise.
 
 People do not click classes in proportion to their size, so a network learns the clicks' priors and not the
 scan's. This is AADNet's ideal weight p/p', taken class by class.
@@ -46,9 +46,9 @@ def align(probabilities: np.ndarray, shares: np.ndarray, rounds: int = 24) -> np
 
 
 def label_trust(right: np.ndarray, classes: int, rounds: int = 20) -> np.ndarray:
-    """The chance that each label is no slip, given the (M,) probability that a held-out network gives it.
+    """The chance that each label is right, given the (M,) probability that a held-out network gives it.
 
-    A slip gives any other class alike. The rate of slips is found by EM, so careful labels are all trusted.
+    A wrong label gives any other class alike. Their rate is found by EM, so careful labels are all trusted.
     """
     trust = np.full(len(right), 0.95)
     for _ in range(rounds):

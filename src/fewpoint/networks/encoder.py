@@ -20,12 +20,12 @@ from fewpoint.networks.rowwise import rowwise
 
 WEIGHTS = Path(__file__).with_name("encoder.safetensors")
 WIDTHS, DEPTHS = (32, 48, 64, 96), (1, 2, 2, 2)
-CODE = 32
-"""The width of a point's code. Its first value is arcsinh(4 × voxels above the ground) / 2 - 1."""
+EMBEDDING = 32
+"""The embedding's width. Its first value is arcsinh(4 × voxels above the ground) / 2 - 1."""
 REACH = 78
 """How far, in voxels, the blocks can see beyond a tile whose borders are those of their coarsest cells."""
 POINT_WIDTH = feature_names([], LEVELS).index("column.1")
-"""What it reads of a row: the offsets, the rungs and the finest neighbourhood, which follow the channels."""
+"""What it reads of a row: the offsets, the height bins and the finest neighbourhood, which follow the channels."""
 _HIDDEN = 64
 
 
@@ -42,7 +42,7 @@ class Encoder(nn.Module):
         self.mix = MixingBackbone(WIDTHS[0], WIDTHS, DEPTHS, NODE_WIDTH)
         self.from_voxel = Linear(WIDTHS[0], _HIDDEN, bias=False)
         self.from_row = MomentBackbone(POINT_WIDTH, _HIDDEN)
-        self.out = Linear(_HIDDEN, CODE)
+        self.out = Linear(_HIDDEN, EMBEDDING)
 
     @classmethod
     def pretrained(cls) -> "Encoder":
@@ -58,12 +58,12 @@ class Encoder(nn.Module):
         return self.mix(rowwise(lambda rows: self.lift(shape[rows]).relu_(), shape), graph)
 
     def forward(self, context: Tensor, rows: Tensor) -> Tensor:
-        """(M, CODE), from each point's row of the context and its `POINT_WIDTH` features."""
+        """(M, EMBEDDING), from each point's row of the context and its `POINT_WIDTH` features."""
         return self.out(self.from_row(rows).add_(self.from_voxel(context)).relu_())
 
 
 class Encoded(nn.Module):
-    """A network that reads rows with their codes, kept together with the encoder that makes those.
+    """A network that reads features with their embeddings, kept together with the encoder that makes those.
 
     A model thus gives the same answers whichever encoder later comes with fewpoint.
     """

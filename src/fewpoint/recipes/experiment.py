@@ -15,14 +15,10 @@ import torch
 
 from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
+from fewpoint.data.scene import Tile
 from fewpoint.geometry.graphs import commonest, means
 from fewpoint.io import atomic, check_output
 from fewpoint.networks.heads import Network
-from fewpoint.pipeline import distributed
-from fewpoint.pipeline.families.crops.inference import answer
-from fewpoint.pipeline.families.crops.learning import learn
-from fewpoint.pipeline.scene import Tile
-from fewpoint.pipeline.trainer import LongRun, pick_device
 from fewpoint.recipes.datasets.benchmark import Benchmark, Entry, Fold
 from fewpoint.recipes.datasets.s3dis import open_s3dis
 from fewpoint.recipes.datasets.scannet import open_scannet, read_label_file
@@ -31,7 +27,12 @@ from fewpoint.recipes.datasets.shapenet import open_shapenet
 from fewpoint.recipes.overrides import settings_of
 from fewpoint.recipes.recipe import Recipe, find_recipe
 from fewpoint.recipes.scores import Tally, score
-from fewpoint.recipes.training_set import Census, TrainingSet
+from fewpoint.recipes.training_set import Census, TrainingScenes
+from fewpoint.training import distributed
+from fewpoint.training.checkpoints import LongRun
+from fewpoint.training.crops.learning import learn
+from fewpoint.training.crops.voting import predict_crops
+from fewpoint.training.devices import pick_device
 
 log = logging.getLogger(__name__)
 
@@ -109,8 +110,8 @@ def reproduce(
         benchmark = _open(recipe, Path(dataset), Path(cache or output / "cache") / recipe.dataset)
         for fold in benchmark.folds:
             which = f" ({fold.name})" if len(benchmark.folds) > 1 else ""
-            scenes = TrainingSet(fold.train, recipe, fixed)
-            census = scenes.census(f"Reading{which}")
+            scenes = TrainingScenes(fold.train, recipe, fixed)
+            census = scenes.census(f"AffinityGraph{which}")
             clicks[fold.name] = _count_clicks(census)
             run = replace(
                 run,
@@ -190,7 +191,7 @@ def _test(
     network: Network, recipe: Recipe, benchmark: Benchmark, entry: Entry, least: np.ndarray, folder: Path
 ) -> Tally:
     truth, parts = entry.load(), entry.parts or range(len(benchmark.classes))
-    found = answer(network, recipe.method, Tile(truth.xyz, truth.channels, np.arange(len(truth.xyz))))
+    found = predict_crops(network, recipe.method, Tile(truth.xyz, truth.channels, np.arange(len(truth.xyz))))
     classes, objects = parts.start + found.probabilities[:, parts.start : parts.stop].argmax(1), found.objects
     if objects is not None:
         sizes = np.bincount(objects)

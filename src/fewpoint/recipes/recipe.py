@@ -6,10 +6,10 @@ from typing import Literal, Self
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import SelfPrediction, require
 from fewpoint.networks.points import Architecture
-from fewpoint.pipeline.families.crops.method import Augmentation, CropMethod, Sampling
-from fewpoint.pipeline.optimiser import Optimisation
 from fewpoint.recipes.overrides import overridden
 from fewpoint.recipes.sparse_labels import ClickRule
+from fewpoint.training.crops.method import Augmentation, CropMethod, Sampling
+from fewpoint.training.optimiser import Optimisation
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from fewpoint.core.metrics import Confusion, ObjectScores, Overlaps, object_scores
-from fewpoint.pipeline.scene import Scene
+from fewpoint.data.scene import Scene
 from fewpoint.recipes.datasets.benchmark import Benchmark, Entry
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.metrics import count_rows
-from fewpoint.pipeline import distributed
-from fewpoint.pipeline.families.crops.cutting import Blocks
-from fewpoint.pipeline.scene import Scene
+from fewpoint.data.scene import Scene
 from fewpoint.recipes.datasets.benchmark import Entry
 from fewpoint.recipes.recipe import Recipe
+from fewpoint.training import distributed
+from fewpoint.training.crops.cutting import Blocks
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Census:
     objects: list[tuple[int, int]]
 
 
-class TrainingSet(Sequence[Scene]):
+class TrainingScenes(Sequence[Scene]):
     """A scene's clicks follow from the seed and its name, so every epoch, process and fold has the same.
 
     Args:

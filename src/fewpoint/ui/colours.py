@@ -4,57 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from fewpoint.core.classes import GREY
 from fewpoint.core.cloud import Cloud
 
-GREY = (200, 202, 206)
-_LAS_CLASSES = {
-    0: GREY,
-    1: (150, 130, 190),
-    2: (205, 180, 140),
-    3: (200, 220, 100),
-    4: (120, 190, 90),
-    5: (45, 140, 80),
-    6: (220, 85, 65),
-    9: (80, 170, 225),
-}
-_OTHER_CLASSES = [
-    (50, 110, 220),
-    (250, 200, 30),
-    (215, 80, 190),
-    (40, 195, 195),
-    (245, 140, 40),
-    (120, 70, 180),
-    (95, 100, 115),
-    (140, 90, 50),
-    (250, 165, 185),
-    (140, 25, 60),
-    (150, 190, 250),
-    (125, 130, 25),
-    (15, 100, 110),
-    (150, 235, 190),
-    (30, 40, 120),
-    (250, 235, 170),
-]
 _RAMPS = {
     "height": [(70, 85, 175), (50, 145, 190), (70, 185, 140), (200, 215, 90), (250, 170, 60), (205, 60, 50)],
     "confidence": [(130, 15, 75), (225, 65, 55), (250, 160, 65), (245, 225, 150), (205, 222, 228)],
     "grey": [(60, 60, 66), (240, 240, 235)],
 }
-
-
-def class_palette(codes: Iterable[int]) -> np.ndarray:
-    """A (256, 3) table in which `codes` differ. Ground, vegetation and buildings look as in LAS viewers."""
-    palette = np.full((256, 3), GREY, np.uint8)
-    taken: set[int] = set()
-    for code in sorted(codes):
-        if code in _LAS_CLASSES:
-            palette[code] = _LAS_CLASSES[code]
-            continue
-        slots = [(code + step) % len(_OTHER_CLASSES) for step in range(len(_OTHER_CLASSES))]
-        slot = next((slot for slot in slots if slot not in taken), slots[0])
-        taken.add(slot)
-        palette[code] = _OTHER_CLASSES[slot]
-    return palette
 
 
 def object_colours(ids: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from fewpoint.core.progress import listening
 from fewpoint.ui.wording import CLASS_COLUMNS, class_rows, estimate_sentence, plan_rows
 
 if TYPE_CHECKING:
-    from fewpoint.pipeline.evaluate import Scores
-    from fewpoint.pipeline.model import Model
-    from fewpoint.pipeline.plan import Plan
+    from fewpoint.api.evaluate import Scores
+    from fewpoint.data.plan import Plan
+    from fewpoint.model import Model
 
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
 stdout = Console(markup=False, emoji=False, highlight=False)

@@ -5,8 +5,8 @@ from math import isclose
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fewpoint.pipeline.estimate import Estimate
-    from fewpoint.pipeline.plan import Plan
+    from fewpoint.data.plan import Plan
+    from fewpoint.semantic.estimate import Estimate
 
 CLASS_COLUMNS = ("Class", "Code", "Clicks", "Points", "Share")
 _UNITS = {1.0: "m", 0.3048: "ft", 0.01: "cm", 0.001: "mm"}
@@ -25,19 +25,34 @@ def length(value: float, metres_per_unit: float | None) -> str:
 
 
 def plan_rows(plan: "Plan") -> list[tuple[str, str]]:
-    coarsest, unit = plan.voxel * 2 ** (plan.levels - 1), plan.metres_per_unit
+    def size(value: float) -> str:
+        return length(value, plan.metres_per_unit)
+
+    fields = ", ".join(channel.name for channel in plan.channels)
     rows = [
-        ("Point spacing", length(plan.spacing, unit)),
-        ("Voxels", f"{plan.levels} levels, from {length(plan.voxel, unit)} to {length(coarsest, unit)}"),
-        ("Fields", ", ".join(channel.name for channel in plan.channels) or "none: geometry alone"),
-        ("Backbone", plan.backbone),
+        ("Point spacing", size(plan.spacing)),
+        ("Learns from", f"shape and {fields}" if fields else "shape alone"),
     ]
-    if plan.sizes:
-        sizes = (f"{name.replace('_', ' ')} {value:.5g}" for name, value in plan.sizes.items())
-        rows.append(("Its sizes", ", ".join(sizes)))
+    if plan.crop_points:
+        network = f"{plan.backbone}{f', {plan.width} wide' if plan.width else ''}"
+        network += f", with stages of {', '.join(map(str, plan.blocks))} blocks" * bool(plan.blocks)
+        crops = f"{plan.crop_points:,} points at a time, one every {size(plan.crop_voxel)}"
+        rows += [("Looks at", f"{crops}, within about {size(plan.crop_radius)}"), ("Network", network)]
+    else:
+        rows.append(
+            ("Looks at", f"{plan.levels} scales, from {size(plan.voxel)} to {size(plan.coarsest_voxel)}")
+        )
+        if plan.node_voxel:
+            network = f"mixing, over one point every {size(plan.node_voxel)}"
+            network += f", with heights shrunk to {plan.flatten:.0%}" * (plan.flatten != 1)
+        else:
+            network = "moments" + f", the mean of {plan.networks}" * (plan.networks > 1)
+            network += f", {'with' if plan.encoder else 'without'} the pretrained encoder"
+        rows.append(("Network", network))
     if plan.object_classes:
         names = ", ".join(plan.classes[code] for code in plan.object_classes)
-        rows.append(("Objects", f"{names} ({'learned' if plan.learns_objects else 'by connectivity'})"))
+        learned = f"learned from objects of about {size(plan.object_radius)} radius"
+        rows.append(("Objects", f"{names}: {learned if plan.learns_objects else 'their connected pieces'}"))
     return rows
 
 

@@ -24,7 +24,7 @@ _TABS_TO_SPACES = bytes.maketrans(b"\t", b" ")
 
 
 @dataclass(frozen=True)
-class Rows:
+class TextRows:
     """The data lines of a file.
 
     Attributes:

@@ -15,7 +15,7 @@ import numpy as np
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import AXES, canonical_names
-from fewpoint.io.formats.rows import Rows, write_rows
+from fewpoint.io.formats.rows import TextRows, write_rows
 from fewpoint.io.formats.unnamed import name_columns
 from fewpoint.io.saving import as_text, atomic, from_text
 from fewpoint.io.source import Loaded, Source, cut_short, stored_columns
@@ -28,7 +28,7 @@ _COUNT_LINE = rb"[ \t]*(\d{1,18})[ \t\r]*"
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _TextLayout:
     suffix: str
     dialect: Dialect
     digits: dict[str, int]
@@ -76,7 +76,7 @@ def read(path: Path) -> Source:
     else:
         axes = [at for at in range(width) if at not in text][:3]
     body = memoryview(data)[start + sum(map(len, raw_lines[:first])) :]
-    rows = Rows(path, body, first + 1, width, dialect.delimiter, dialect.decimal, _filler(dialect))
+    rows = TextRows(path, body, first + 1, width, dialect.delimiter, dialect.decimal, _filler(dialect))
     columns = rows.parse(axes=axes, text=text - set(axes))
     while (
         len(columns) > len(header or AXES) and columns[-1].dtype.kind == "f" and np.isnan(columns[-1]).all()
@@ -91,7 +91,7 @@ def read(path: Path) -> Source:
     else:
         named = list(name_columns(path, columns).items())
     padded = {name: length for (name, _), length in zip(named, digits, strict=False) if length}
-    return Loaded.from_columns(path.name, named, layout=_Layout(path.suffix.lower(), dialect, padded))
+    return Loaded.from_columns(path.name, named, layout=_TextLayout(path.suffix.lower(), dialect, padded))
 
 
 def _padded_length(cells: list[str]) -> int | None:
@@ -133,9 +133,9 @@ def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
     """Write in the input's dialect if it is the same kind of file, and always with a header."""
     suffix, layout = path.suffix.lower(), source.layout
     dialect = Dialect("," if suffix == ".csv" else BLANKS, ".", None, 0)
-    if isinstance(layout, _Layout) and layout.suffix == suffix:
+    if isinstance(layout, _TextLayout) and layout.suffix == suffix:
         dialect = layout.dialect
-    padded = layout.digits if isinstance(layout, _Layout) else {}
+    padded = layout.digits if isinstance(layout, _TextLayout) else {}
     has_count = suffix == ".pts" or dialect.promised is not None
     with atomic(path) as temporary, temporary.open("wb") as file:
         for number, chunk in enumerate(chunks):

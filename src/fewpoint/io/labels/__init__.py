@@ -15,7 +15,7 @@ from fewpoint.io.labels.marks import Clicks
 from fewpoint.io.scan import Scan, ScanLike, open_scans
 
 _File = str | os.PathLike | Clicks
-LabelsLike = _File | Sequence[_File] | Mapping[Any, Any] | np.ndarray | Sequence[np.ndarray]
+LabelsLike = Labels | _File | Sequence[_File] | Mapping[Any, Any] | np.ndarray | Sequence[np.ndarray]
 
 
 def read_labels(
@@ -38,6 +38,8 @@ def read_labels(
         for_training: Whether to insist on two classes or more.
     """
     opened = open_scans(scans)
+    if isinstance(labels, Labels):  # read already
+        return labels
     if isinstance(labels, list | tuple) and not labels:
         labels = None
     if labels is not None and label_field is not None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewpoint.core.classes import MAX_CODE, assign_codes, checked_code
+from fewpoint.core.classes import MAX_CODE, ClassTable, assign_codes, checked_code
 from fewpoint.core.cloud import Cloud, has_position, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
-from fewpoint.io.fields import find_field, is_withheld
+from fewpoint.io.fields import is_withheld
 from fewpoint.io.labels.marks import class_keys, object_ids
-from fewpoint.io.scan import Scan, in_turn
+from fewpoint.io.scan import Scan, find_field, in_turn
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ def labels_of_columns(
     present = sorted(int(code) for code, count in counts.items() if count and code not in skipped)
     return Labels(
         tuple(results),
-        {code: names.get(code, str(code)) for code in present},
+        ClassTable({code: names.get(code, str(code)) for code in present}),
         tuple(sorted(filter(None, fields))),
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewpoint.core.classes import assign_codes
+from fewpoint.core.classes import ClassKey, assign_codes
 from fewpoint.core.cloud import has_position
 from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.core.labels import Labels, ScanLabels
@@ -17,7 +17,7 @@ from fewpoint.core.metrics import count_rows
 from fewpoint.io import formats
 from fewpoint.io.labels.clicks import read_table
 from fewpoint.io.labels.field import labels_of_columns
-from fewpoint.io.labels.marks import ClassKey, Clicks, Marks, class_keys, object_ids
+from fewpoint.io.labels.marks import Clicks, Marks, class_keys, object_ids
 from fewpoint.io.labels.matching import OffTheScan
 from fewpoint.io.labels.placing import Placed, place
 from fewpoint.io.labels.shapes import CLASS_COLUMNS, find_column, read_geojson
@@ -77,7 +77,7 @@ def labels_of_files(scans: Sequence[Scan], files: Sequence[LabelFile]) -> Labels
         ScanLabels(own["index"].copy(), own["code"].copy(), own["instance"].copy() if has_objects else None)
         for own in np.split(kept, np.searchsorted(kept["scan"], range(1, len(scans))))
     )
-    return Labels(per_scan, {code: names[code] for code in np.unique(kept["code"]).tolist()})
+    return Labels(per_scan, names.only(np.unique(kept["code"]).tolist()))
 
 
 def _report_mixed_objects(labels: np.ndarray, names: dict[int, str]) -> None:
@@ -190,9 +190,8 @@ def _read_cloud(cut: Scan, *, own_classes: bool) -> Marks:
         labels = labels_of_columns([cut], [cut.field_names[at]], instances, [0] if cut.is_las else None)
         (found,) = labels.scans
         keys = np.full(256, "", object)
-        keys[list(labels.names)] = [
-            code if name == str(code) else name for code, name in labels.names.items()
-        ]
+        for code, key in labels.names.keys_given().items():
+            keys[code] = key
         if len(found):
             marks = replace(
                 marks,

@@ -6,13 +6,10 @@ from zlib import crc32
 
 import numpy as np
 
-from fewpoint.core.classes import checked_code, class_number
+from fewpoint.core.classes import ClassKey, checked_code, class_number
 from fewpoint.core.cloud import unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.table import MISSING
-
-ClassKey = int | str
-"""A class as the user gave it: a code or a name."""
 
 
 @dataclass(eq=False)

@@ -8,7 +8,8 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from fewpoint.core.errors import FewpointError, first_few
-from fewpoint.io.frame import metric_frame, within_degrees
+from fewpoint.io.crs import within_degrees
+from fewpoint.io.frame import metric_frame
 from fewpoint.io.labels.marks import Marks
 from fewpoint.io.labels.matching import OffTheScan, copied_points, nearby_points
 from fewpoint.io.labels.nearest import Nearest

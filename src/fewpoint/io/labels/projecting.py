@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewpoint.io.frame import Frame, parse_crs, within_degrees
+from fewpoint.io.crs import parse_crs, within_degrees
+from fewpoint.io.frame import Frame
 from fewpoint.io.labels.marks import Marks
 from fewpoint.io.scan import Scan
 

@@ -15,7 +15,7 @@ STRIDE = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class SampledLevel:
     """M points sampled from the N of the level below.
 
     Attributes:
@@ -47,7 +47,7 @@ class Graph:
     xyz: Tensor
     sizes: tuple[int, ...]
     nearest: Tensor
-    levels: tuple[Level, ...] = ()
+    levels: tuple[SampledLevel, ...] = ()
 
     @classmethod
     def flat(cls, xyz: np.ndarray, neighbours: int = 0) -> Self:
@@ -74,7 +74,7 @@ class Graph:
             sources, squares = tree.nearest(fine, 3)
             weights = 1 / (np.sqrt(squares, dtype=np.float32) / np.float32(radius) + 1e-7)
             weights /= weights.sum(1, keepdims=True)
-            levels.append(Level(*map(torch.from_numpy, (coarse, below, around, sources, weights))))
+            levels.append(SampledLevel(*map(torch.from_numpy, (coarse, below, around, sources, weights))))
             fine = coarse
         return cls(base.xyz, base.sizes, base.nearest, tuple(levels))
 
@@ -85,7 +85,7 @@ class Graph:
         for parts in zip(*(graph.levels for graph in graphs), strict=True):
             own = [part.xyz for part in parts]
             levels.append(
-                Level(
+                SampledLevel(
                     xyz=torch.cat(own),
                     below=_renumbered([part.below for part in parts], finer),
                     around=_renumbered([part.around for part in parts], own),

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fewpoint.networks.points.edges import edge_values, pool_edges
-from fewpoint.networks.points.graph import Level
+from fewpoint.networks.points.graph import SampledLevel
 from fewpoint.networks.points.norm import Norm
 
 
@@ -94,7 +94,7 @@ class Upsample(nn.Module):
         self.fine = fine
         self.mlp = mlp([fine + coarse, *widths])
 
-    def forward(self, fine: Tensor, coarse: Tensor, level: Level) -> Tensor:
+    def forward(self, fine: Tensor, coarse: Tensor, level: SampledLevel) -> Tensor:
         weight = self.mlp.get_parameter("0.weight")
         coarse = F.linear(coarse, weight[:, self.fine :]).to(level.weights.dtype)
         spread = F.embedding_bag(level.sources, coarse, per_sample_weights=level.weights, mode="sum")

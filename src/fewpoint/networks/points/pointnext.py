@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fewpoint.networks.points.graph import Graph, Level
+from fewpoint.networks.points.graph import Graph, SampledLevel
 from fewpoint.networks.points.layers import BallLayer, Upsample, mlp
 
 EXPANSION = 4
@@ -47,7 +47,7 @@ class _Stage(nn.Module):
         self.up = Upsample(width, 2 * width, [width, width])
 
     def forward(
-        self, fine: Tensor, xyz: Tensor, levels: Sequence[Level], deeper: Sequence[nn.Module]
+        self, fine: Tensor, xyz: Tensor, levels: Sequence[SampledLevel], deeper: Sequence[nn.Module]
     ) -> Tensor:
         level = levels[0]
         coarse = self.down(fine, xyz, level.xyz, level.below)
@@ -64,5 +64,5 @@ class _InvertedResidual(nn.Module):
         self.gather = BallLayer(width, [width], radius)
         self.mlp = mlp([width, EXPANSION * width, width], last_activation=False)
 
-    def forward(self, features: Tensor, level: Level) -> Tensor:
+    def forward(self, features: Tensor, level: SampledLevel) -> Tensor:
         return torch.relu_(features + self.mlp(self.gather(features, level.xyz, level.xyz, level.around)))

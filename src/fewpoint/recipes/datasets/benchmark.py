@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
+from fewpoint.data.scene import Scene
 from fewpoint.io import atomic
-from fewpoint.pipeline import distributed
-from fewpoint.pipeline.scene import Scene
+from fewpoint.training import distributed
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import require
+from fewpoint.data.scene import Scene
 from fewpoint.io import atomic
-from fewpoint.pipeline.scene import Scene
 from fewpoint.recipes.datasets.benchmark import (
     Benchmark,
     Entry,

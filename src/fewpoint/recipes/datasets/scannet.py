@@ -11,8 +11,8 @@ import torch
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import require
+from fewpoint.data.scene import Scene
 from fewpoint.io import find_field, open_scan
-from fewpoint.pipeline.scene import Scene
 from fewpoint.recipes.datasets.benchmark import (
     Benchmark,
     Entry,

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from fewpoint.core.settings import require
+from fewpoint.data.scene import Scene
 from fewpoint.io import atomic, read
-from fewpoint.pipeline.scene import Scene
 from fewpoint.recipes.datasets.benchmark import (
     Benchmark,
     Entry,

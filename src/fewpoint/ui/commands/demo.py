@@ -27,8 +27,8 @@ def demo(
 ) -> None:
     """Simulate a scan and some clicks, classify it, and score the result. Nothing is downloaded."""
     from fewpoint.core.settings import Settings
-    from fewpoint.io import Clicks, check_output, open_scan, read_labels, write, write_clicks
-    from fewpoint.pipeline.simulate import CLASS_NAMES, simulate_clicks
+    from fewpoint.io import Clicks, check_output, write, write_clicks
+    from fewpoint.simulation import CLASS_NAMES, simulate_clicks
     from fewpoint.ui import console
 
     settings, folder = Settings(seed=seed, objects=_OBJECTS), _free_folder(output)
@@ -44,16 +44,14 @@ def demo(
         names = [CLASS_NAMES[code] for code in cloud.fields["classification"][picks]]
         write_clicks(clicks, Clicks(cloud.xyz[picks].round(3), names))
 
-        from fewpoint.pipeline.evaluate import evaluate
-        from fewpoint.pipeline.train import segment_scan
+        from fewpoint.api.evaluate import evaluate
+        from fewpoint.session import Session
         from fewpoint.ui.report import report_on
 
-        opened = open_scan(scan)
-        labels = read_labels(opened, clicks)
-        model, outcome = segment_scan(
-            opened, labels, settings, output=result, object_table=objects, on_plan=console.print_plan
-        )
-        report_on(report, model, outcome, labels.scans[0])
+        session = Session(scan, clicks, **vars(settings))
+        console.print_plan(session.plan)
+        model, outcome = session.model, session.save(result, object_table=objects)
+        report_on(report, model, outcome, session.labels.scans[0])
         scores = evaluate(result, truth)
     console.print_model(model, outcome.counts())
     console.say("\nThe true score, in percent:", style="bold")
@@ -68,7 +66,7 @@ def demo(
 
 def demo_scan(seed: int = 0) -> tuple["Cloud", "Cloud"]:
     """A suburb in map coordinates, as in a real survey: with its true classes and objects, and without."""
-    from fewpoint.pipeline.simulate import simulate_scan
+    from fewpoint.simulation import simulate_scan
 
     cloud = simulate_scan(seed=seed, size=126, density=20)
     truth = replace(cloud, xyz=cloud.xyz + _ORIGIN, crs="EPSG:32632")

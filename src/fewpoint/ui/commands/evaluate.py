@@ -21,7 +21,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score a result against the truth: mIoU, accuracy, calibration and objects, in percent."""
-    from fewpoint.pipeline import evaluate as scoring
+    from fewpoint.api import evaluate as scoring
     from fewpoint.ui import console
 
     with console.showing_progress():

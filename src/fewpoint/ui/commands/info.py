@@ -29,7 +29,7 @@ def info(
 
 
 def _show_model(path: Path) -> None:
-    from fewpoint.pipeline.model import load
+    from fewpoint.model import load
     from fewpoint.ui.console import print_facts, print_model, stdout
     from fewpoint.ui.wording import plan_rows
 
@@ -54,9 +54,9 @@ def _show_scan(scan: "Scan") -> None:
 
 
 def _scan_facts(scan: "Scan", summary: "Summary") -> Iterator[tuple[str, str]]:
-    from fewpoint.io.frame import parse_crs
-    from fewpoint.pipeline.spacing import spacing_of
-    from fewpoint.pipeline.store import PointStore
+    from fewpoint.data.spacing import spacing_of
+    from fewpoint.data.store import PointStore
+    from fewpoint.io.crs import parse_crs
 
     yield "points", f"{scan.count:,}" + f" ({summary.unplaced:,} with no position)" * (summary.unplaced > 0)
     for axis, (low, high) in zip("xyz", summary.extent.T.tolist(), strict=True):

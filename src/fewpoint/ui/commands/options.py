@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fewpoint.io import Scan
 
 _LABELS, _RESULT, _OBJECTS, _TRAINING = "Labels", "Result", "Objects", "Training"
+_RESEARCH = "Research: other backbones, and the papers' switches"
 
 
 def _option(help: str, panel: str | None = None, *names: str, **more: Any) -> Any:
@@ -50,7 +51,7 @@ SelfPredictions = Annotated[
     _option(
         "joint, instance, semantic or none; or weight=, groups=, alpha=, both_directions= or balanced=. "
         "Repeatable.",
-        _OBJECTS,
+        _RESEARCH,
         "--self-prediction",
         metavar="SETTING",
     ),
@@ -65,18 +66,18 @@ Backbone = Annotated[
     str | None,
     _option(
         "moments, mixing, pointnet, pointnet++, dgcnn or pointnext. Default: moments; mixing for objects.",
-        _TRAINING,
+        _RESEARCH,
         metavar="NAME",
     ),
 ]
-Width = Annotated[int | None, _option("The width of one of the papers' backbones.", _TRAINING)]
-Blocks = Annotated[str | None, _option("The depth of each of its stages.", _TRAINING, metavar="1,3,5,3,3")]
-Epochs = Annotated[int | None, _option("How long to train. By default the backbone decides.", _TRAINING)]
-Encoder = Annotated[
-    bool, _option("What was learned from simulated scans, which is on by default.", _TRAINING)
+Width = Annotated[int | None, _option("The width of one of the papers' backbones.", _RESEARCH)]
+Blocks = Annotated[
+    str | None, _option("The depth of each of PointNeXt's stages.", _RESEARCH, metavar="1,3,5,3,3")
 ]
-Lads = Annotated[bool, _option("Label-aware downsampling, which is on by default.", _TRAINING)]
-MdeAt = Annotated[bool, _option("The MDE-AT loss, which is on by default.", _TRAINING)]
+Epochs = Annotated[int | None, _option("How long to train. By default the backbone decides.", _TRAINING)]
+Encoder = Annotated[bool | None, _option("The pretrained encoder, which is on by default.", _RESEARCH)]
+Lads = Annotated[bool, _option("Label-aware downsampling, which is on by default.", _RESEARCH)]
+MdeAt = Annotated[bool, _option("The MDE-AT loss, which is on by default.", _RESEARCH)]
 
 
 def labels_of(options: dict[str, Any], scans: list["Scan"]) -> "Labels":
@@ -99,7 +100,7 @@ def settings_of(options: dict[str, Any]) -> Settings:
         if not all(map(str.isdecimal, blocks)):
             raise FewpointError(f"--blocks is '{options['blocks']}', but must be numbers such as 1,3,5,3,3.")
         chosen["blocks"] = tuple(map(int, blocks))
-    chosen["self_prediction"] = _self_prediction(options["self_prediction"] or [])
+    chosen["self_prediction"] = _self_prediction(given) if (given := options["self_prediction"]) else None
     return Settings(**chosen)
 
 

@@ -34,12 +34,13 @@ def predict(
     device: o.Device = "auto",
 ) -> None:
     """Classify scans with a model. Results that are already finished are skipped."""
-    from fewpoint.pipeline import batch, model_file
+    from fewpoint.api import predict as predicting
+    from fewpoint.model import load
     from fewpoint.ui import console
     from fewpoint.ui.wording import counted
 
     with console.showing_progress():
-        outcomes = batch.predict(
+        outcomes = predicting.predict(
             model,
             scans,
             output,
@@ -53,8 +54,10 @@ def predict(
         )
     failed, skipped = [each for each in outcomes if each.error], sum(each.skipped for each in outcomes)
     if written := len(outcomes) - len(failed) - skipped:
-        plan, _, clicks, _ = model_file.read(model)
-        console.print_classes(plan.classes, clicks, sum((each.counts for each in outcomes), Counter()))
+        loaded = load(model, device="cpu")
+        console.print_classes(
+            loaded.plan.classes, loaded.clicks, sum((each.counts for each in outcomes), Counter())
+        )
         console.say(f"Wrote {counted(written, 'result')} in {output}")
     if skipped:
         console.say(f"Skipped {counted(skipped, 'result')} already finished with this model.")

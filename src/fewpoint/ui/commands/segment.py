@@ -24,16 +24,16 @@ def segment(
     ] = None,
     object_table: Annotated[Path | None, o.extra_output("Write a CSV with a row for each object.")] = None,
     objects: o.Objects = None,
-    self_prediction: o.SelfPredictions = None,
     fields: o.Fields = None,
     seed: o.Seed = 0,
     backbone: o.Backbone = None,
     width: o.Width = None,
     blocks: o.Blocks = None,
     epochs: o.Epochs = None,
-    encoder: o.Encoder = True,
+    encoder: o.Encoder = None,
     lads: o.Lads = True,
     mde_at: o.MdeAt = True,
+    self_prediction: o.SelfPredictions = None,
     device: o.Device = "auto",
 ) -> None:
     """Learn from a few labels on a scan, and classify all of it."""
@@ -47,22 +47,20 @@ def segment(
         if save_model:
             check_model_output(save_model)
         found = o.labels_of(context.params, [opened])
-        from fewpoint.pipeline.train import segment_scan
+        from fewpoint.session import Session
 
-        model, result = segment_scan(
-            opened,
-            found,
-            settings,
-            output=output,
-            save_model=save_model,
+        session = Session(opened, found, **vars(settings))
+        console.print_plan(session.plan)
+        result = session.save(
+            output,
+            model=save_model,
             object_table=object_table,
             keep_classes=keep_classes,
             min_confidence=min_confidence,
-            on_plan=console.print_plan,
         )
         if report:
             from fewpoint.ui.report import report_on
 
-            report_on(report, model, result, found.scans[0])
-    console.print_model(model, result.counts())
+            report_on(report, session.model, result, found.scans[0])
+    console.print_model(session.model, result.counts())
     console.say(f"Wrote {', '.join(map(str, [output, *others]))}")

@@ -27,7 +27,7 @@ def suggest(
     """Propose the points most worth labelling next, and list clicks that look mistaken."""
     if len(paths) > 2:
         raise FewpointError(f"Got {len(paths)} files. Give a model and one scan, or one scan alone.")
-    from fewpoint.pipeline import suggest as suggesting
+    from fewpoint.api import suggest as suggesting
     from fewpoint.ui import console
     from fewpoint.ui.wording import counted
 

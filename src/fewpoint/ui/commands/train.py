@@ -18,16 +18,16 @@ def train(
     unlabelled: o.Unlabelled = None,
     tiles: o.Tiles = False,
     objects: o.Objects = None,
-    self_prediction: o.SelfPredictions = None,
     fields: o.Fields = None,
     seed: o.Seed = 0,
     backbone: o.Backbone = None,
     width: o.Width = None,
     blocks: o.Blocks = None,
     epochs: o.Epochs = None,
-    encoder: o.Encoder = True,
+    encoder: o.Encoder = None,
     lads: o.Lads = True,
     mde_at: o.MdeAt = True,
+    self_prediction: o.SelfPredictions = None,
     device: o.Device = "auto",
 ) -> None:
     """Learn a model from the labels of one scan or many."""
@@ -40,11 +40,12 @@ def train(
         check_output(output, [*(scan.path for scan in opened), *label_paths(labels)])
         check_model_output(output)
         found = o.labels_of(context.params, opened)
-        from fewpoint.pipeline.train import Training
+        from fewpoint.api.train import plan_training
+        from fewpoint.model import Model
 
-        training = Training(opened, found, settings, tiles=tiles)
-        console.print_plan(training.plan)
-        model = training.fit()
+        labelled, plan = plan_training(opened, found, settings, tiles=tiles)
+        console.print_plan(plan)
+        model = Model.fit(labelled, plan, settings)
         model.save(output)
     console.print_model(model)
     console.say(f"Wrote {output}")

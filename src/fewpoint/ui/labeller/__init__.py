@@ -10,7 +10,7 @@ from fewpoint.core.settings import Settings
 from fewpoint.io import open_scan
 from fewpoint.ui.console import say
 from fewpoint.ui.labeller.app import App
-from fewpoint.ui.labeller.book import ClickBook
+from fewpoint.ui.labeller.clicks_file import ClicksFile
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.server import address, serving
 from fewpoint.ui.labeller.shown import Shown
@@ -22,9 +22,11 @@ def run(files: Files, settings: Settings, *, host: str, port: int, browser: bool
     """Serve the labeller until it is interrupted."""
     scan = open_scan(files.scan)
     files.check(scan)
-    book = ClickBook(files.clicks, scan)
-    shown = Shown(scan, [click.point for click in book.page.clicks if click.point is not None], most_points)
-    with serving(host, port) as server, closing(App(server, shown, book, files, settings)) as app:
+    clicks_file = ClicksFile(files.clicks, scan)
+    shown = Shown(
+        scan, [click.point for click in clicks_file.revision.clicks if click.point is not None], most_points
+    )
+    with serving(host, port) as server, closing(App(server, shown, clicks_file, files, settings)) as app:
         say(f"Open {address(server)} to label {scan.name}.", style="bold")
         say(f"Each click is saved to {files.clicks}. Stop with Ctrl-C.")
         has_screen = sys.platform != "linux" or environ.get("DISPLAY") or environ.get("WAYLAND_DISPLAY")

@@ -13,7 +13,7 @@ import viser
 from fewpoint.core.classes import class_key
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import Settings
-from fewpoint.ui.labeller.book import Click, ClickBook, Page
+from fewpoint.ui.labeller.clicks_file import Click, ClicksFile, Revision
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.learner import Learner
 from fewpoint.ui.labeller.painter import MODEL_LOOKS, class_colours, point_colours
@@ -22,19 +22,24 @@ from fewpoint.ui.labeller.preview import preview_objects
 from fewpoint.ui.labeller.shown import Shown
 from fewpoint.ui.labeller.stage import Ray
 from fewpoint.ui.labeller.state import State
-from fewpoint.ui.labeller.view import View, ray_of
+from fewpoint.ui.labeller.view import Viewport, ray_of
 
 log = logging.getLogger(__name__)
 
 
 class App:
     def __init__(
-        self, server: viser.ViserServer, shown: Shown, book: ClickBook, files: Files, settings: Settings
+        self,
+        server: viser.ViserServer,
+        shown: Shown,
+        clicks_file: ClicksFile,
+        files: Files,
+        settings: Settings,
     ) -> None:
-        self._server, self._shown, self._book, self._files, self._settings = (
+        self._server, self._shown, self._clicks_file, self._files, self._settings = (
             server,
             shown,
-            book,
+            clicks_file,
             files,
             settings,
         )
@@ -42,9 +47,9 @@ class App:
         self._state = State(own_look=next(iter(shown.looks)))
         self._painted: tuple[object, ...] = (self._state.look, None, None)
         self._pins: list[Click] = []
-        self._page: Page | None = None
+        self._revision: Revision | None = None
         self.learner = Learner(shown, settings, lambda message: self.act(self._failed, message))
-        self.view = View(server, shown.stage, shown.looks[self._state.look])
+        self.view = Viewport(server, shown.stage, shown.looks[self._state.look])
         self._panel = Panel(server, self, shown.scan.name, list(shown.looks))
 
         async def clicked(event: viser.SceneClickEvent) -> None:
@@ -74,15 +79,15 @@ class App:
             self._thread.submit(run)
 
     def add_classes(self, text: str) -> None:
-        names = [self._book.add_class(part) for part in filter(str.strip, text.split(","))]
-        self._state.choose(names[0] if names else self._book.add_class(text))
+        names = [self._clicks_file.add_class(part) for part in filter(str.strip, text.split(","))]
+        self._state.choose(names[0] if names else self._clicks_file.add_class(text))
 
     def rename_class(self, text: str) -> None:
-        self._state.chosen = self._book.rename_class(self._chosen(), text)
+        self._state.chosen = self._clicks_file.rename_class(self._chosen(), text)
 
     def choose_class(self, number: int) -> None:
         """Make a class the one that clicks give. If a suggestion is waiting, that answers it."""
-        state, classes = self._state, self._book.page.classes
+        state, classes = self._state, self._clicks_file.revision.classes
         if number < len(classes):
             state.choose(classes[number])
             if state.suggested is not None:
@@ -96,12 +101,12 @@ class App:
 
     def delete_at(self, ray: Ray) -> None:
         if (pin := self.view.pin_under(ray)) is not None:
-            self._book.delete(self._pins[pin])
+            self._clicks_file.delete(self._pins[pin])
 
     def new_object(self) -> None:
         self._chosen()
         self._stop_suggesting()
-        self._state.instance = self._book.free_instance()
+        self._state.instance = self._clicks_file.free_instance()
 
     def leave(self) -> None:
         self._stop_suggesting()
@@ -109,9 +114,9 @@ class App:
 
     def undo(self) -> None:
         """Undo an edit. If it answered a suggestion, ask that again."""
-        before = self._book.page.clicks
-        self._book.undo()
-        undone = set(before) - set(self._book.page.clicks)
+        before = self._clicks_file.revision.clicks
+        self._clicks_file.undo()
+        undone = set(before) - set(self._clicks_file.revision.clicks)
         if len(undone) == 1 and (self._state.searching or self._state.suggested is not None):
             self._state.searching = True
             self._suggested(int(self._shown.find([undone.pop().point])[0]))
@@ -129,11 +134,11 @@ class App:
     def next_suggestion(self) -> None:
         self.leave()
         self._refresh()  # retraining goes first, so that the suggestion knows the latest click
-        self._state.searching, page = True, self._book.page
-        self.learner.submit("suggest", lambda: self.act(self._suggested, self.learner.suggest(page)))
+        self._state.searching, revision = True, self._clicks_file.revision
+        self.learner.submit("suggest", lambda: self.act(self._suggested, self.learner.suggest(revision)))
 
     def export(self) -> None:
-        page, files, state = self._book.page, self._files, self._state
+        revision, files, state = self._clicks_file.revision, self._files, self._state
 
         def progressed(task: str, done: float, total: float) -> None:
             if (
@@ -142,7 +147,7 @@ class App:
                 self.act(setattr, state, "exporting", text)
 
         def job() -> None:
-            self.learner.export(page, files, progressed)
+            self.learner.export(revision, files, progressed)
             self.act(state.exported, f"Exported {files.result} and {files.model}")
 
         state.exporting, state.export_note = "Exporting...", ""
@@ -155,9 +160,9 @@ class App:
 
     def _label(self, point: int) -> None:
         index, xyz = int(self._shown.index[point]), self._shown.xyz[point]
-        name, earlier = self._chosen(), self._book.page.click_at(index)
+        name, earlier = self._chosen(), self._clicks_file.revision.click_at(index)
         kept = earlier.instance if earlier and earlier.name == name else 0
-        self._book.label(index, xyz, name, self._state.instance or kept)
+        self._clicks_file.label(index, xyz, name, self._state.instance or kept)
 
     def _suggested(self, point: int | None) -> None:
         if self._state.searching:
@@ -175,25 +180,25 @@ class App:
         self._panel.warn(message)
 
     def _retrain(self) -> None:
-        page, with_objects = self._book.page, self._state.look == "object"
+        revision, with_objects = self._clicks_file.revision, self._state.look == "object"
         named = {class_key(str(name)) for name in self._settings.objects or ()}
-        split = {c.name for c in page.clicks if (class_key(c.name) in named if named else c.instance)}
+        split = {c.name for c in revision.clicks if (class_key(c.name) in named if named else c.instance)}
 
         def job() -> None:
-            guess = self.learner.learn(page)
+            guess = self.learner.learn(revision)
             objects = preview_objects(self._shown, guess, split) if guess and with_objects else None
-            self.act(self._state.learned, page, guess, objects)
+            self.act(self._state.learned, revision, guess, objects)
 
         self.learner.submit("learn", job)
 
     def _refresh(self) -> None:
-        state, page = self._state, self._book.page
-        colours = class_colours(page.classes)
-        if state.chosen not in page.classes:
-            state.choose(next(iter(page.classes), None))
-        if page != self._page:
-            self._page, places = page, self._shown.find([click.point for click in page.clicks])
-            self._pins = [click for click, place in zip(page.clicks, places, strict=True) if place >= 0]
+        state, revision = self._state, self._clicks_file.revision
+        colours = class_colours(revision.classes)
+        if state.chosen not in revision.classes:
+            state.choose(next(iter(revision.classes), None))
+        if revision != self._revision:
+            self._revision, places = revision, self._shown.find([click.point for click in revision.clicks])
+            self._pins = [click for click, place in zip(revision.clicks, places, strict=True) if place >= 0]
             heads = np.array([colours[click.name] for click in self._pins], np.uint8).reshape(-1, 3)
             self.view.show_pins(places[places >= 0], heads)
             self._retrain()
@@ -201,7 +206,7 @@ class App:
         if any(now is not before for now, before in zip(painted, self._painted, strict=True)):
             self._painted = painted
             self.view.paint(point_colours(state.look, self._shown, state.guess, state.objects))
-        counts = Counter(click.name for click in page.clicks)
+        counts = Counter(click.name for click in revision.clicks)
         self._panel.show_classes(
             [
                 ClassButton(name, counts[name], tuple(rgb.tolist()), name == state.chosen)
@@ -209,9 +214,9 @@ class App:
             ]
         )
         self._panel.show_state(
-            state.prompt(page, self._shown),
-            state.status(page, self._shown, self._files),
-            can_undo=self._book.can_undo,
+            state.prompt(revision, self._shown),
+            state.status(revision, self._shown, self._files),
+            can_undo=self._clicks_file.can_undo,
             can_export=len(counts) > 1 and not state.exporting,
         )
         self._server.flush()

@@ -9,28 +9,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewpoint.core import progress
+from fewpoint.core.classes import assign_codes
 from fewpoint.core.errors import FewpointError
+from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.core.settings import Settings
-from fewpoint.io import open_scan, read_labels
-from fewpoint.ui.labeller.book import Page, as_clicks
+from fewpoint.ui.labeller.clicks_file import Revision, key_of
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.shown import Shown
 
 if TYPE_CHECKING:
-    from fewpoint.pipeline.cached import CachedRows
+    from fewpoint.session import Session
 
 log = logging.getLogger(__name__)
-
-_VIEWS, _CANDIDATES = 3, 20_000
-_EPOCHS = 8  # fewer than an export's, so that the colours follow a click at once
-_NOVEL_EVERY = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Guess:
-    """What was learned from the clicks of `page`: (N, classes) probabilities of the classes in `names`."""
+    """What was learned from `revision`: (N, classes) probabilities of the classes in `names`."""
 
-    page: Page
+    revision: Revision
     names: list[str]
     probabilities: np.ndarray
     classes: np.ndarray
@@ -44,7 +41,7 @@ class Learner:
         self._shown, self._settings, self._on_error = shown, settings, on_error
         self._jobs: dict[str, Callable[[], object]] = {}
         self._changed, self._stopped = Condition(), False
-        self._cached: CachedRows
+        self._session: Session
         self._guess: Guess | None = None
         self._offered: list[int] = []
 
@@ -60,13 +57,12 @@ class Learner:
 
     def run(self) -> None:
         """Compute the features, then work until `stop`."""
-        from fewpoint.pipeline.cached import CachedRows, unlabelled_world
-        from fewpoint.pipeline.families.moments import shipped_encoder
+        from fewpoint.session import Session
 
-        encoder = shipped_encoder(self._settings)
-        world = unlabelled_world(self._shown.scan, self._settings)
-        quick = replace(self._settings, epochs=_EPOCHS)
-        self._cached = CachedRows(world, self._shown.index, quick, encoder, views=_VIEWS)
+        # Learning objects takes minutes, so it waits for an export.
+        settings = replace(self._settings, backbone="moments", objects=())
+        self._session = Session(self._shown.scan, **vars(settings))
+        self._session.prepare(self._shown.index)
         while not self._stopped:
             with self._changed:
                 if not self._jobs:
@@ -78,57 +74,57 @@ class Learner:
             except FewpointError as error:
                 self._on_error(str(error))
 
-    def learn(self, page: Page) -> Guess | None:
+    def learn(self, revision: Revision) -> Guess | None:
         """None while fewer than two classes have clicks."""
-        if self._guess and self._guess.page.rows == page.rows:
-            self._guess = replace(self._guess, page=page)
+        if self._guess and self._guess.revision.rows == revision.rows:
+            self._guess = replace(self._guess, revision=revision)
         else:
-            self._guess = self._learn(page)
+            self._guess = self._learn(revision)
         return self._guess
 
-    def _labels(self, page: Page) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The names of the clicked classes, and each click's shown point and class number."""
-        places = self._shown.find([click.point for click in page.clicks])
-        given = np.array([click.name for click in page.clicks], object)
-        names, target = np.unique(given[places >= 0], return_inverse=True)
-        return names, places[places >= 0], target
-
-    def _learn(self, page: Page) -> Guess | None:
-        names, places, target = self._labels(page)
-        if len(names) < 2:
-            return None
-        probabilities = self._cached.learn(places, target)
-        classes = probabilities.argmax(1)
-        return Guess(
-            page, list(names), probabilities, classes, probabilities[np.arange(len(classes)), classes]
-        )
-
-    def suggest(self, page: Page) -> int | None:
+    def suggest(self, revision: Revision) -> int | None:
         """A shown point not offered before: a click that looks mistaken, or else the point most worth one."""
-        from fewpoint.pipeline.suggest.choice import choose
-        from fewpoint.pipeline.suggest.mistakes import doubtful_clicks
+        self.learn(revision)
+        found = self._session.suggest(1, among=self._shown.index, skip=self._offered)
+        best = [*(doubt.index for doubt in found.doubts), *found.index.tolist()][:1]
+        self._offered += best
+        return int(self._shown.find(best)[0]) if best else None
 
-        _, places, target = self._labels(page)
-        best = places[doubtful_clicks(self._cached, places, target)[0]]
-        best = best[~np.isin(best, self._offered)]
-        if not len(best):
-            rng = np.random.default_rng([self._settings.seed, len(self._offered), len(places)])
-            known = np.array([*places, *self._offered], np.int64)
-            points = np.union1d(rng.integers(len(self._shown.index), size=_CANDIDATES), known)
-            guess = self._guess if (len(self._offered) + 1) % _NOVEL_EVERY else None
-            probabilities = None if guess is None else guess.probabilities[points]
-            best = points[
-                choose(self._cached.rows[0, points], probabilities, np.isin(points, known), 1, rng).index
-            ]
-        self._offered += best[:1].tolist()
-        return int(best[0]) if len(best) else None
-
-    def export(self, page: Page, files: Files, on_progress: progress.Listener) -> None:
-        """Do what `segment` does with these clicks: full training, and every point of the scan."""
-        from fewpoint.pipeline.train import segment_scan
+    def export(self, revision: Revision, files: Files, on_progress: progress.Listener) -> None:
+        """Do what `segment` does with these clicks."""
+        from fewpoint.session import Session
 
         with progress.listening(on_progress):
-            scan = open_scan(files.scan)
-            labels = read_labels(scan, as_clicks(page.clicks))
-            segment_scan(scan, labels, self._settings, output=files.result, save_model=files.model)
+            session = Session(files.scan, _labels(revision), **vars(self._settings))
+            session.save(files.result, model=files.model)
         log.info("Wrote %s and %s", files.result, files.model)
+
+    def _learn(self, revision: Revision) -> Guess | None:
+        session = self._session
+        session.remove(session.labels.scans[0].index)
+        session.add(_labels(revision))
+        clicked = session.labels.scans[0].among(self._shown.index)
+        if len(np.unique(clicked.classes)) < 2:
+            return None
+        probabilities, table = session.probabilities(self._shown.index), session.plan.classes
+        probabilities[clicked.index] = np.eye(len(table))[table.numbers(clicked.classes)]
+        name_at = {click.point: click.name for click in revision.clicks}
+        labels = session.labels.scans[0]
+        names = {code: name_at[point] for code, point in zip(labels.classes, labels.index, strict=True)}
+        return Guess(
+            revision,
+            [names[code] for code in table],
+            probabilities,
+            probabilities.argmax(1),
+            probabilities.max(1),
+        )
+
+
+def _labels(revision: Revision) -> Labels:
+    """The clicks, whose points are known. One that was given two classes is left out, as in `segment`."""
+    codes, names = assign_codes(key_of(click.name) for click in revision.clicks)
+    rows = [(click.point, codes[key_of(click.name)], click.instance) for click in reversed(revision.clicks)]
+    index, classes, instance = np.array(rows, np.int64).reshape(-1, 3).T
+    labels = ScanLabels.join([ScanLabels(index, classes.astype(np.uint8), instance)])
+    clashing = index[labels.classes[np.searchsorted(labels.index, index)] != classes]
+    return Labels((labels,), names).without(clashing)

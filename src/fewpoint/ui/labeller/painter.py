@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewpoint.core.classes import FIRST_FREE_CODE, MAX_CODE, STANDARD_CODES, class_key
-from fewpoint.ui.colours import class_palette, object_colours, ramp
+from fewpoint.core.classes import assign_codes
+from fewpoint.ui.colours import object_colours, ramp
+from fewpoint.ui.labeller.clicks_file import key_of
 from fewpoint.ui.labeller.learner import Guess
 from fewpoint.ui.labeller.shown import Shown
 
@@ -13,12 +14,9 @@ MODEL_LOOKS = ("prediction", "confidence", "object")
 
 
 def class_colours(classes: Sequence[str]) -> dict[str, np.ndarray]:
-    """A colour for each name. It follows the order of the classes, so that adding one changes no other."""
-    free, codes = iter(range(FIRST_FREE_CODE, 2 * MAX_CODE)), []
-    for name in classes:
-        code = int(name) if name.isdecimal() else STANDARD_CODES.get(class_key(name))
-        codes.append(min(next(free), MAX_CODE) if code is None else code)
-    return dict(zip(classes, class_palette(codes)[codes], strict=True))
+    """The colour that the class table gives each name."""
+    codes, table = assign_codes(keys := list(map(key_of, classes)))
+    return dict(zip(classes, table.palette()[[codes[key] for key in keys]], strict=True))
 
 
 def point_colours(look: str, shown: Shown, guess: Guess | None, objects: np.ndarray | None) -> np.ndarray:
@@ -29,7 +27,7 @@ def point_colours(look: str, shown: Shown, guess: Guess | None, objects: np.ndar
         return ramp("confidence", guess.confidence)
     if look == "object":
         return object_colours(np.zeros(len(shown.index), np.int64) if objects is None else objects)
-    palette = class_colours(guess.page.classes)
+    palette = class_colours(guess.revision.classes)
     colours = np.array([palette[name] for name in guess.names])[guess.classes]
     if (texture := shown.looks.get("colour", shown.looks.get("intensity"))) is None:
         return colours

@@ -6,9 +6,9 @@ import numpy as np
 
 from fewpoint.core.cloud import has_position
 from fewpoint.core.errors import FewpointError
+from fewpoint.data.subsets import points_at, sample_index
 from fewpoint.io import Scan, metric_frame
 from fewpoint.io.fields import COLOURS, is_withheld
-from fewpoint.pipeline.picked import points_at, sample_index
 from fewpoint.ui.colours import own_colours, stretched
 from fewpoint.ui.labeller.stage import Stage
 

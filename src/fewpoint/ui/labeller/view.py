@@ -16,7 +16,7 @@ def ray_of(event: viser.SceneClickEvent) -> Ray:
     return Ray(np.array(event.ray_origin), np.array(event.ray_direction), float(pixel))
 
 
-class View:
+class Viewport:
     def __init__(self, server: viser.ViserServer, stage: Stage, colours: np.ndarray) -> None:
         self._server, self._stage, self._pins = server, stage, np.zeros((0, 2, 3), np.float32)
         self._size, self._close_up = 1.0, False

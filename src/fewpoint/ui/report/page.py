@@ -10,21 +10,21 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud, Prediction, has_position
 from fewpoint.core.labels import ScanLabels
+from fewpoint.data.plan import Plan
+from fewpoint.data.subsets import points_at, sample_index
+from fewpoint.inference.stored import StoredPrediction
 from fewpoint.io import atomic
 from fewpoint.io.fields import COLOURS
-from fewpoint.pipeline.estimate import Estimate
-from fewpoint.pipeline.model import Model
-from fewpoint.pipeline.picked import points_at, sample_index
-from fewpoint.pipeline.plan import Plan
-from fewpoint.pipeline.results import Result
+from fewpoint.model import Model
+from fewpoint.semantic.estimate import Estimate
 from fewpoint.ui import wording
-from fewpoint.ui.colours import class_palette, css, own_colours
+from fewpoint.ui.colours import css, own_colours
 from fewpoint.ui.report.figures import Subject, figures
 
 _MOST_POINTS, _MOST_CLICKS = 600_000, 2000
 
 
-def report_on(path: str | PathLike[str], model: Model, result: Result, labels: ScanLabels) -> None:
+def report_on(path: str | PathLike[str], model: Model, result: StoredPrediction, labels: ScanLabels) -> None:
     """Write the report from a sample of the points and of the clicks, so that a scan of any size has one."""
     scan, shown = result.scan, sample_index(len(labels), _MOST_CLICKS, np.random.default_rng(0))
     cloud, prediction = result.sample(_MOST_POINTS, [name for name in COLOURS if name in scan.field_names])
@@ -61,15 +61,14 @@ def write_report(
     axis. `clicks` and `predicted` count all the labelled and the predicted points of each class code.
     """
     codes = wording.class_codes(plan.classes, predicted)
-    palette, labels = class_palette(codes), sum(clicks.values())
+    palette, labels = plan.classes.palette(codes), sum(clicks.values())
     placed = has_position(cloud.xyz)
     pictures = ""
     if placed.any():
         colours = own_colours(cloud)
-        ids = None if prediction.instance is None else prediction.instance[placed]
         subject = Subject(
             xyz=cloud.xyz[placed],
-            prediction=Prediction(prediction.classes[placed], prediction.confidence[placed], ids),
+            prediction=prediction[placed],
             colours=None if colours is None else colours[placed],
             clicks_xyz=clicks_xyz,
             clicks_classes=clicks_classes,

@@ -11,7 +11,7 @@ class Picture:
     """A parallel projection of (N, 3) finite points, which can be painted in any colours.
 
     The camera looks along `bearing` (degrees anticlockwise from +y), from `elevation` degrees above the
-    horizon. The picture fits inside `size`, and stray points do not shrink it.
+    horizon. The picture fits inside `size`, and outliers do not shrink it.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Checking the chunks of a LAZ file, since lazrs sets memory aside for whatever sizes they claim."""
+"""Checking the chunks of a LAZ file, since lazrs sets memory aside for whatever sizes they constrain."""
 
 import struct
 from pathlib import Path

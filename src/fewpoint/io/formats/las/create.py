@@ -12,11 +12,11 @@ from laspy.vlrs.known import WktCoordinateSystemVlr
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
+from fewpoint.io.crs import parse_crs
 from fewpoint.io.fields import AXES, COLOURS, flat_columns
 from fewpoint.io.formats.las.codec import freeze_extra_bytes, writing
 from fewpoint.io.formats.las.geokeys import as_wkt
 from fewpoint.io.formats.las.rewrite import check_wave_packets
-from fewpoint.io.frame import parse_crs
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import CHUNK, Source, require_numbers
 

@@ -1,4 +1,4 @@
-"""Reading PCD in its three encodings."""
+"""AffinityGraph PCD in its three encodings."""
 
 import io
 import struct
@@ -83,12 +83,12 @@ def _types(meta: "MetaData") -> list[np.dtype]:
 
 def _parse_ascii(path: Path, meta: "MetaData", data: bytes, first_line: int) -> list[np.ndarray]:
     """pypcd4 would round map coordinates to their declared float32, and takes only single spaces."""
-    from fewpoint.io.formats.rows import Rows, narrowed
+    from fewpoint.io.formats.rows import TextRows, narrowed
 
     width = sum(meta.count)
     if meta.points * width > len(data):
         raise cut_short(path, meta.points, data.count(b"\n"))
-    rows = Rows(path, data, first_line, width, "," if b"," in data[:200] else " ")
+    rows = TextRows(path, data, first_line, width, "," if b"," in data[:200] else " ")
     starts = dict(zip(canonical_names(meta.fields), accumulate(meta.count, initial=0), strict=False))
     columns = rows.parse(axes=[starts[axis] for axis in AXES if axis in starts], numeric=range(width))
     if (held := len(columns[0])) < meta.points:

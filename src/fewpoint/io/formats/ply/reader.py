@@ -90,7 +90,7 @@ def _binary_end(header: Header, element: Element, data: mmap, start: int) -> int
 
 
 def _read_ascii(header: Header, spelling: dict[str, str], offset: int, data: bytes) -> Source:
-    from fewpoint.io.formats.rows import Rows, narrowed
+    from fewpoint.io.formats.rows import TextRows, narrowed
 
     letters = np.frombuffer(data + b"\n", np.uint8)
     ends = np.flatnonzero(letters == ord("\n"))
@@ -108,7 +108,7 @@ def _read_ascii(header: Header, spelling: dict[str, str], offset: int, data: byt
     properties = header.vertices.properties
     start, stop = header.vertices.start - offset, header.vertices.stop - offset
     first_line = header.line_count + 1 + data.count(b"\n", 0, start)
-    rows = Rows(header.path, memoryview(data)[start:stop], first_line, len(properties))
+    rows = TextRows(header.path, memoryview(data)[start:stop], first_line, len(properties))
     # Coordinates keep every digit that was written, even if they are declared as float.
     axes = [spelling[axis] for axis in AXES]
     names = [each.name for each in properties]

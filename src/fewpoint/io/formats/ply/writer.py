@@ -9,9 +9,9 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
+from fewpoint.io.crs import parse_crs
 from fewpoint.io.fields import AXES
 from fewpoint.io.formats.ply.header import BYTE_ORDERS, CRS_COMMENT, TYPE_NAMES, Element, Header
-from fewpoint.io.frame import parse_crs
 from fewpoint.io.saving import atomic, copy_span
 from fewpoint.io.source import CHUNK, Source, records_of, require_numbers, stored_columns, word
 

@@ -1,0 +1,86 @@
+"""`predict`: classify many files, of any size, with one model."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.inference import receipts
+from fewpoint.inference.batch import Outcome, predict_files
+from fewpoint.inference.cluster import cluster_workers
+from fewpoint.inference.stored import Rules
+from fewpoint.inference.tiles import predict_tile
+from fewpoint.inference.workers import local_workers
+from fewpoint.io import scan_paths
+from fewpoint.model import Model, load
+from fewpoint.products.object_table import require_objects
+
+
+def predict(
+    model: Model | str | os.PathLike,
+    scans: str | os.PathLike | Iterable[str | os.PathLike],
+    folder: str | os.PathLike,
+    *,
+    tiles: bool = False,
+    keep_classes: Collection[int | str] | None = None,
+    min_confidence: float = 0.0,
+    object_tables: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    device: str = "auto",
+) -> list[Outcome]:
+    """Classify files of any size into `folder`, each under its own name.
+
+    A file that cannot be predicted does not stop the others: look at each outcome's `error`.
+
+    Args:
+        model: A model, or its file.
+        scans: Files, or folders of them.
+        folder: Where the results go.
+        tiles: Whether the files are parts of one survey, which share context and objects.
+        keep_classes: Points that already have one of these classes keep it.
+        min_confidence: Points whose class is less sure than this, from 0 to 1, are left unclassified.
+        object_tables: Whether to write a CSV of objects beside each result; with `tiles`, one `objects.csv`.
+        workers: The number of Dask processes to start on this machine.
+        scheduler: The address of a running Dask cluster.
+        device: Where a model that is given as a file runs, here or on the workers.
+    """
+    given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, str) else [scans]
+    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise FewpointError("predict takes files or folders. For points in memory, use Model.predict.")
+    paths = _scans_to_predict(given, Path(folder).resolve())
+    model_file = [] if isinstance(model, Model) else [Path(model)]
+    model = model if isinstance(model, Model) else load(model, device="cpu" if scheduler else device)
+    rules = Rules.of(model.plan.classes, keep_classes, min_confidence)
+    if object_tables:
+        require_objects(model.plan)
+    recipe = receipts.digest(replace(model, clicks={}, estimate=None).to_bytes(), repr(rules))
+    with ExitStack() as stack:
+        cluster = None
+        if workers is not None or scheduler is not None:
+            cluster = stack.enter_context(
+                cluster_workers(model.plan, model.network, device, processes=workers, scheduler=scheduler)
+            )
+        predict_one = partial(predict_tile, model.plan, model.infer)
+        return predict_files(
+            model.plan,
+            rules,
+            recipe,
+            paths,
+            Path(folder),
+            lambda jobs: nullcontext(cluster) if cluster else local_workers(predict_one, jobs),
+            other_inputs=model_file,
+            tiles=tiles,
+            object_tables=object_tables,
+        )
+
+
+def _scans_to_predict(given: Sequence[str | os.PathLike], folder: Path) -> list[Path]:
+    """The scans, less the earlier results that turn up where their `folder` lies inside a given one."""
+    paths = scan_paths(given)
+    if not any(Path(each).resolve() in folder.parents for each in given):
+        return paths
+    return [path for path in paths if path.resolve().parent != folder or not receipts.source_of(path)]

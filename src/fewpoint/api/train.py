@@ -1,0 +1,76 @@
+"""`train`: from the labels of one scan or many to a model."""
+
+import logging
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fewpoint.backbones import backbone_of
+from fewpoint.core.errors import first_few
+from fewpoint.core.labels import Labels
+from fewpoint.core.settings import Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
+from fewpoint.data.measuring import measure, shared_fields, with_labels
+from fewpoint.data.plan import Plan
+from fewpoint.data.store import PointStore
+from fewpoint.data.survey import check_survey
+from fewpoint.io import (
+    LabelsLike,
+    Scan,
+    ScanLike,
+    open_scans,
+    read_labels,
+)
+from fewpoint.model import Model
+from fewpoint.training.devices import pick_device
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    scans: ScanLike | Iterable[ScanLike],
+    labels: LabelsLike | None = None,
+    *,
+    label_field: str | None = None,
+    instance_field: str | np.ndarray | Sequence[np.ndarray] | None = None,
+    unlabelled: float | Collection[float] | None = None,
+    tiles: bool = False,
+    **settings: Any,
+) -> Model:
+    """Learn a model from one scan or many.
+
+    Args:
+        scans: Files, folders, `Cloud`s or (N, 3) arrays.
+        labels: A clicks file, `CLASS=FILE`, `Clicks`, a list of those, or a mapping from class to files. Or a
+            class for every point, negative where there is none: an (N,) array for each scan.
+        label_field: The scans' own field that holds the classes, in place of `labels`.
+        instance_field: With a class for every point, the field or the arrays that hold object ids.
+        unlabelled: With a class for every point, the value or values that mean "no label".
+        tiles: Whether the scans are parts of one survey, and give each other context.
+        settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
+    """
+    chosen, opened = Settings.of(settings), open_scans(scans)
+    found = read_labels(
+        opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
+    )
+    return Model.fit(*plan_training(opened, found, chosen, tiles=tiles), chosen)
+
+
+def plan_training(
+    scans: Sequence[Scan], labels: Labels, settings: Settings, *, tiles: bool
+) -> tuple[LabelledTiles, Plan]:
+    """Read and measure labelled scans. Unless they are the `tiles` of one survey, each stands alone."""
+    pick_device(settings.device)
+    if not tiles and not all(map(len, labels.scans)):  # they would add nothing, and skew the plan
+        idle = [scan.name for scan, own in zip(scans, labels.scans, strict=True) if not len(own)]
+        log.info("Left out for having no labels: %s.", first_few(idle))
+        scans = [scan for scan, own in zip(scans, labels.scans, strict=True) if len(own)]
+        labels = replace(labels, scans=tuple(filter(len, labels.scans)))
+    names = shared_fields(scans, settings, labels.source_fields)
+    stores = [PointStore(group, names) for group in ([scans] if tiles else [[scan] for scan in scans])]
+    check_survey(stores[0])
+    plan = with_labels(measure(stores, settings), labels, settings)
+    labelled = LabelledTiles(stores, labels, plan)
+    return labelled, backbone_of(plan).sized(labelled, plan, settings)

@@ -1,0 +1,35 @@
+"""What each choice of backbone does. Each is a module with the same five functions."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Protocol, cast
+
+from torch import nn
+
+from fewpoint.core.settings import Settings
+from fewpoint.data.plan import Plan
+from fewpoint.data.scene import Posterior, Scene, Tile
+from fewpoint.semantic.estimate import Estimate
+
+
+class Backbone(Protocol):
+    def sized(self, scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Plan:
+        """The plan with the sizes that the backbone derives from the labelled data."""
+
+    def build(self, plan: Plan) -> nn.Module:
+        """An untrained network, whose state is all that a model file adds to the plan."""
+
+    def train(
+        self, scenes: Sequence[Scene], plan: Plan, settings: Settings
+    ) -> tuple[nn.Module, Estimate | None]:
+        """A trained network and, if some labels were held out to test it, how it did on them."""
+
+    def halo(self, plan: Plan) -> float:
+        """How far beyond a tile's borders its prediction can see."""
+
+    def infer(self, network: nn.Module, plan: Plan, tile: Tile) -> Posterior: ...
+
+
+def backbone_of(plan: Plan) -> Backbone:
+    module = plan.backbone if plan.backbone in ("moments", "mixing") else "points"
+    return cast(Backbone, import_module(f"{__name__}.{module}"))

@@ -1,0 +1,83 @@
+"""The plan: every size that a model works with, derived from its training data."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fewpoint.core.classes import ClassTable
+from fewpoint.core.settings import BackboneName
+
+
+@dataclass(frozen=True, kw_only=True)
+class Channel:
+    """A field used as a feature, which the network sees as (value - centre) / spread."""
+
+    name: str
+    centre: float
+    spread: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What was measured and chosen before training. Lengths are in the model's units.
+
+    A size that the backbone does not use keeps its default.
+
+    Attributes:
+        classes: The classes. The network numbers them in this order.
+        spacing: The median distance from a point to its fourth neighbour.
+        voxel: The side of the finest voxel.
+        levels: The number of pyramid levels, each with voxels twice as wide as the last.
+        channels: The fields used as features.
+        metres_per_unit: The model's unit of length, if the training scans declared one.
+        backbone: The kind of network.
+        encoder: Whether the features include the pretrained encoder's embedding.
+        networks: How many networks are trained and averaged.
+        object_classes: The class codes to split into objects.
+        learns_objects: Whether the labels held object ids to learn from.
+        object_radius: The median spread of the labelled objects.
+        node_voxel: The mixing backbone sees one point in each voxel of this side.
+        flatten: Its factor on heights, which is below 1 for tall objects that stand side by side.
+        crop_voxel: The papers' backbones see one point in each voxel of this side.
+        crop_points: The points in one of their crops.
+        crop_radius: The usual radius of such a crop.
+        width: Their width; None for the published one.
+        blocks: The depth of PointNeXt's stages; empty for the published ones.
+    """
+
+    classes: ClassTable = field(default_factory=ClassTable)
+    spacing: float
+    voxel: float
+    levels: int
+    channels: tuple[Channel, ...] = ()
+    metres_per_unit: float | None = None
+
+    backbone: BackboneName = "moments"
+    encoder: bool = False
+    networks: int = 1
+
+    object_classes: tuple[int, ...] = ()
+    learns_objects: bool = False
+    object_radius: float = 0.0
+    node_voxel: float = 0.0
+    flatten: float = 1.0
+
+    crop_voxel: float = 0.0
+    crop_points: int = 0
+    crop_radius: float = 0.0
+    width: int | None = None
+    blocks: tuple[int, ...] = ()
+
+    @property
+    def coarsest_voxel(self) -> float:
+        return self.voxel * 2 ** (self.levels - 1)
+
+    @property
+    def has_objects(self) -> np.ndarray:
+        """(classes,) bool, the class numbers that are split into objects."""
+        return np.isin(list(self.classes), self.object_classes)
+
+    @property
+    def object_margin(self) -> float:
+        """How far beyond its core a tile must answer for its objects to be joined to its neighbours'."""
+        return max(16 * self.spacing, 2 * self.object_radius)

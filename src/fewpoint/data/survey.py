@@ -1,0 +1,50 @@
+"""Checking that files can be the tiles of one survey."""
+
+from itertools import combinations
+
+import numpy as np
+
+from fewpoint.core.errors import FewpointError
+from fewpoint.data.store import PointStore
+from fewpoint.io.crs import parse_crs
+
+_NEIGHBOUR = 8
+_FEWEST = 50  # sampled points that it takes to tell
+
+
+def check_survey(store: PointStore) -> None:
+    """Refuse differing coordinate systems, a file that lies within another, and two that mostly overlap."""
+    if len(store.scans) < 2:
+        return
+    declared = {scan.crs: scan.name for scan in store.scans if scan.crs}
+    for (one, first), (other, second) in combinations(declared.items(), 2):
+        if parse_crs(one, first) != parse_crs(other, second):
+            raise FewpointError(
+                f"{first} and {second} have different coordinate systems, so they are not tiles of one "
+                "survey. Reproject one, or leave out --tiles."
+            )
+    filled = [
+        (scan.name, xyz[:, :2]) for scan, xyz in zip(store.scans, store.samples, strict=True) if len(xyz)
+    ]
+    low = np.array([xy.min(0) for _, xy in filled])
+    high = np.array([xy.max(0) for _, xy in filled])
+    for i, (name, xy) in enumerate(filled):
+        for j in np.flatnonzero(((low < high[i]) & (high > low[i])).all(1)):
+            if j == i or min(len(xy), len(filled[j][1])) < _FEWEST:
+                continue
+            share = _share_covered(xy, filled[j][1])
+            if share > 0.9 or (share > 0.5 and _share_covered(filled[j][1], xy) > 0.5):
+                raise FewpointError(
+                    f"{share:.0%} of {name} lies on the same ground as {filled[j][0]}, so they are not "
+                    "tiles of one survey. Leave out --tiles to treat them as separate scans, or merge them."
+                )
+
+
+def _share_covered(xy: np.ndarray, other: np.ndarray) -> float:
+    """The share of one sample of points that lies among another's."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(other)
+    distance, nearest = tree.query(xy[:: len(xy) // 2000 + 1])
+    gaps = tree.query(other[nearest], [min(_NEIGHBOUR, len(other))])[0][:, 0]
+    return float(np.mean(distance <= 0.6 * gaps))

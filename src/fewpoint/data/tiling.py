@@ -1,0 +1,103 @@
+"""A store's points as a model sees them: in its units, on one grid, with normalised channels."""
+
+import math
+
+import numpy as np
+
+from fewpoint.data.plan import Plan
+from fewpoint.data.store import PointStore
+from fewpoint.geometry.kernels import kernel
+from fewpoint.geometry.tiles import Box, split
+
+TILE_POINTS = 550_000
+_OFF_GRID = np.array([0.318309886, 0.367879441, 0.414213562])  # keeps rounded coordinates off cell borders
+_WILDEST = 100.0
+
+
+def unit_scale(store: PointStore, metres_per_unit: float | None) -> float:
+    """What brings a store's lengths to this unit. Where either is not declared, they are taken to agree."""
+    return store.metres_per_unit / metres_per_unit if store.metres_per_unit and metres_per_unit else 1.0
+
+
+class TiledScene:
+    """A scan or survey of any size, loaded a box at a time.
+
+    The grid is anchored at the points' lowest corner, so neither their order nor a shift moves it.
+    """
+
+    def __init__(self, store: PointStore, plan: Plan) -> None:
+        self.store, self.plan = store, plan
+        self.scale = unit_scale(store, plan.metres_per_unit)
+        self.anchor = np.zeros(3)
+        if len(store.sample):
+            low, middle = store.low.min(0), np.median(store.sample, axis=0)
+            near = (middle - low) * self.scale < 1e8 * plan.voxel  # a wild outlier must not cost precision
+            self.anchor = np.where(near, low, middle) - _OFF_GRID * plan.voxel / self.scale
+        self._columns = np.array([store.fields.index(channel.name) for channel in plan.channels], np.int64)
+        self._gains = np.zeros((len(store.scans), len(plan.channels)))
+        for number, summary in enumerate(store.summaries):
+            for column, channel in enumerate(plan.channels):
+                self._gains[number, column] = summary.gain(channel.name) / channel.spread
+        self._shifts = np.array([channel.centre / channel.spread for channel in plan.channels])
+        self._low, self._high = self.place(store.low), self.place(store.high)
+
+    def place(self, xyz: np.ndarray) -> np.ndarray:
+        """Positions in the store's frame, brought to this one."""
+        return (xyz - self.anchor) * self.scale
+
+    def tiles(self) -> list[Box]:
+        """Boxes that hold each point once, with borders between the pyramid's top-level cells."""
+        sample = self.place(self.store.sample)[:, :2]
+        parts = math.ceil(len(sample) * self.store.stride / TILE_POINTS)
+        parts += parts % 2 * (parts > 1)  # an even number keeps two cores busy
+        return split(sample, parts, self.plan.coarsest_voxel)
+
+    def load(self, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(N, 3) positions from the anchor, (N, C) channels, and (N,) keys in the store, chunk by chunk."""
+        blocks = np.flatnonzero(box.grown(self.plan.voxel).meets(self._low, self._high))
+        parts = []
+        for some in np.array_split(blocks, len(blocks) // 64 + 1):  # a few at a time stay in the cache
+            records = self.store.read(some)
+            xyz, keys = np.empty((len(records), 3)), np.empty(len(records), np.int64)
+            channels = np.empty((len(records), len(self._columns)), np.float32)
+            words = records.view(np.uint8).reshape(len(records), records.dtype.itemsize)
+            count = _select(
+                *(words.view(np.float64), words.view(np.int64), words.view(np.float32)),
+                *(np.array([box.left, box.bottom, box.right, box.top]), self.anchor, self.scale),
+                *(self.store.firsts, self._columns, self._gains, self._shifts, xyz, channels, keys),
+            )
+            parts.append((xyz[:count], channels[:count], keys[:count]))
+        xyz, channels, keys = map(np.concatenate, zip(*parts, strict=True))
+        return xyz, channels, keys
+
+
+@kernel
+def _select(
+    doubles: np.ndarray,
+    integers: np.ndarray,
+    floats: np.ndarray,
+    box: np.ndarray,
+    anchor: np.ndarray,
+    scale: float,
+    firsts: np.ndarray,
+    columns: np.ndarray,
+    gains: np.ndarray,
+    shifts: np.ndarray,
+    xyz: np.ndarray,
+    channels: np.ndarray,
+    keys: np.ndarray,
+) -> int:
+    """Convert the records inside `box`. The first three arguments are the records, seen as each type."""
+    count = scan = 0
+    for i in range(len(doubles)):
+        x, y = (doubles[i, 0] - anchor[0]) * scale, (doubles[i, 1] - anchor[1]) * scale
+        if box[0] <= x < box[2] and box[1] <= y < box[3]:
+            xyz[count, 0], xyz[count, 1], xyz[count, 2] = x, y, (doubles[i, 2] - anchor[2]) * scale
+            keys[count] = integers[i, 3]
+            while keys[count] >= firsts[scan + 1]:
+                scan += 1
+            for c in range(len(columns)):
+                value = floats[i, 8 + columns[c]] * gains[scan, c] - shifts[c]
+                channels[count, c] = min(_WILDEST, max(-_WILDEST, value)) if abs(value) < 1e20 else 0.0
+            count += 1
+    return count

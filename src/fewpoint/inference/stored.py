@@ -1,0 +1,142 @@
+"""The tiles' predictions, put back in each scan's own order and under the user's rules."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fewpoint.core import progress
+from fewpoint.core.classes import MAX_CODE, ClassTable
+from fewpoint.core.cloud import Cloud, Prediction
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.settings import listed, require
+from fewpoint.core.spill import Shelf, Spill
+from fewpoint.data.store import Chunk, has_class_codes, not_numbers
+from fewpoint.data.tiling import TiledScene
+from fewpoint.io import Scan
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What overrules the network: the codes that points keep, and the least confidence for a class."""
+
+    keep: tuple[int, ...] = ()
+    min_confidence: float = 0.0
+
+    @classmethod
+    def of(
+        cls, classes: ClassTable, keep_classes: Collection[int | str] | None, min_confidence: float
+    ) -> Self:
+        require(0 <= min_confidence <= 1, "min_confidence", min_confidence, "from 0 to 1")
+        keep = listed(keep_classes) or ()
+        return cls(tuple(sorted({classes.code_of(each) for each in keep})), min_confidence)
+
+    def check(self, scan: Scan) -> None:
+        if self.keep and "classification" not in scan.field_names:
+            raise FewpointError(f"{scan.name} has no classes to keep. Leave out --keep-classes.")
+        if self.keep and not has_class_codes(scan):
+            raise not_numbers(scan, "classification")
+
+
+class StoredPrediction:
+    """One scan's prediction. It waits in a temporary file, and is read from there a chunk at a time.
+
+    Attributes:
+        unclassified: The code of a point with no class: one that LAS has for that, or else the highest free.
+        object_ids: For each tile, the final id of each of its own.
+    """
+
+    def __init__(self, scene: TiledScene, number: int, rules: Rules, spill: Spill) -> None:
+        self._store, self._rules, self._spill, self.plan = scene.store, rules, spill, scene.plan
+        self.scan, self.frame = scene.store.scans[number], scene.store.frames[number]
+        free = (code for code in (0, 1, *range(MAX_CODE, 1, -1)) if code not in self.plan.classes)
+        self.unclassified = next(free, 0)
+        self.object_ids: dict[int, np.ndarray] = {}
+        self._chunks: dict[Chunk, list[tuple[int, list[Shelf]]]] = {
+            chunk: [] for chunk in scene.store.chunks if chunk.scan == number
+        }
+        self._counts: dict[Chunk, np.ndarray] = {}
+
+    def add(self, tile: int, keys: np.ndarray, prediction: Prediction) -> None:
+        """From any thread, record this scan's share of a tile, whose `keys` come chunk by chunk."""
+        for chunk, parts in self._chunks.items():
+            start, stop = np.searchsorted(keys, [chunk.first, chunk.first + chunk.length])
+            if start < stop:
+                own = prediction[start:stop]
+                columns = [(keys[start:stop] - chunk.first).astype(np.int32), own.classes, own.confidence]
+                columns += [] if own.instance is None else [own.instance.astype(np.int32)]
+                parts.append((tile, [self._spill.put(column) for column in columns]))
+
+    def chunks(self) -> Iterator[Prediction]:
+        """A prediction for each of the scan's chunks."""
+        for chunk in self._chunks:
+            prediction = self._read(chunk)
+            self._counts[chunk] = np.bincount(prediction.classes)
+            yield prediction
+
+    def whole(self) -> Prediction:
+        """The whole prediction, in memory."""
+        return _joined(list(self.chunks()))
+
+    def counts(self) -> Counter[int]:
+        """The number of points with each class code."""
+        if len(self._counts) < len(self._chunks):
+            for _ in self.chunks():
+                pass
+        return sum((Counter(dict(enumerate(counts.tolist()))) for counts in self._counts.values()), Counter())
+
+    def sample(self, most: int, fields: Collection[str] = ()) -> tuple[Cloud, Prediction]:
+        """At most about `most` points, drawn at random, with these fields and their prediction."""
+        rng, clouds, predictions = np.random.default_rng(0), [], []
+        for cloud, whole in zip(self.scan.chunks(fields), self.chunks(), strict=True):
+            kept = rng.random(len(cloud)) * self.scan.count < most
+            clouds.append(Cloud(cloud.xyz[kept], {name: cloud.fields[name][kept] for name in fields}))
+            predictions.append(whole[kept])
+        columns = {name: np.concatenate([cloud.fields[name] for cloud in clouds]) for name in fields}
+        xyz = np.concatenate([cloud.xyz for cloud in clouds])
+        return Cloud(xyz, columns, self.scan.name, self.scan.crs), _joined(predictions)
+
+    def write(self, path: str | os.PathLike) -> None:
+        """Write the scan with its prediction, atomically, in the format that the extension names."""
+
+        def chunks() -> Iterator[Prediction]:
+            progress.report("Writing", 0, len(self._chunks))
+            for done, prediction in enumerate(self.chunks(), 1):
+                yield prediction
+                progress.report("Writing", done, len(self._chunks))
+
+        codes = {*self.plan.classes, self.unclassified}
+        self.scan.write(path, chunks(), codes=codes, objects=bool(self.plan.object_classes))
+        progress.report("Writing", len(self._chunks), len(self._chunks))
+
+    def _read(self, chunk: Chunk) -> Prediction:
+        classes = np.full(chunk.length, self.unclassified, np.uint8)
+        confidence, instance = np.zeros(chunk.length, np.float32), np.zeros(chunk.length, np.uint32)
+        for tile, shelves in self._chunks[chunk]:
+            index, codes, chances, *objects = map(self._spill.get, shelves)
+            index = index.astype(np.intp)
+            classes[index], confidence[index] = codes, chances
+            if objects:
+                instance[index] = self.object_ids[tile][objects[0]]
+        if self._rules.min_confidence:
+            unsure = confidence < self._rules.min_confidence
+            classes[unsure], instance[unsure] = self.unclassified, 0
+        if chunk.classes is not None and (self._rules.keep or chunk.withheld.length):
+            before, withheld = map(self._store.spill.get, (chunk.classes, chunk.withheld))
+            kept = np.isin(before, self._rules.keep)
+            instance[kept & (before != classes)] = 0
+            classes[kept], confidence[kept] = before[kept], 1
+            classes[withheld] = np.nan_to_num(before[withheld])
+        return Prediction(classes, confidence, instance if self.plan.object_classes else None)
+
+
+def _joined(parts: list[Prediction]) -> Prediction:
+    ids = [part.instance for part in parts if part.instance is not None]
+    return Prediction(
+        np.concatenate([part.classes for part in parts]),
+        np.concatenate([part.confidence for part in parts]),
+        np.concatenate(ids) if ids else None,
+    )

@@ -1,0 +1,1 @@
+"""Instance segmentation: from labels to masks, and from affinities or classes to object ids."""

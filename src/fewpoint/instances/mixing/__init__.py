@@ -1,0 +1,1 @@
+"""Training and running the mixing backbone, which learns affinities between nearby nodes."""

@@ -1,0 +1,169 @@
+"""A trained model, and its file: the network's tensors as safetensors, with all else as JSON metadata."""
+
+import json
+import os
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from fewpoint.backbones import backbone_of
+from fewpoint.core.classes import ClassTable
+from fewpoint.core.cloud import Prediction
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.settings import Settings
+from fewpoint.data.compatibility import open_scene
+from fewpoint.data.labelled_tiles import LabelledTiles
+from fewpoint.data.plan import Channel, Plan
+from fewpoint.data.scene import Posterior, Tile
+from fewpoint.inference.stored import Rules
+from fewpoint.inference.tiles import predict_scene, predict_tile
+from fewpoint.inference.workers import local_workers
+from fewpoint.io import ScanLike, atomic, check_model_output, check_output, open_scan
+from fewpoint.semantic.estimate import Estimate
+from fewpoint.training.devices import pick_device
+
+FORMAT, OLDEST_FORMAT = 3, 2
+"""Raise the format when a feature, a layer or a field of the plan changes its meaning, and migrate."""
+
+
+@dataclass(eq=False)
+class Model:
+    """All that is needed to classify a scan.
+
+    Attributes:
+        plan: The classes, and every size that was derived from the training scans.
+        network: The trained network, on the device where it runs.
+        clicks: The number of labelled points of each class code.
+        estimate: The accuracy on held-out clicks, if any were held out.
+    """
+
+    plan: Plan
+    network: nn.Module = field(repr=False)
+    clicks: dict[int, int]
+    estimate: Estimate | None = None
+
+    @classmethod
+    def fit(cls, tiles: LabelledTiles, plan: Plan, settings: Settings) -> "Model":
+        network, estimate = backbone_of(plan).train(tiles, plan, settings)
+        return cls(
+            plan, network.eval(), dict(zip(plan.classes, tiles.clicks.tolist(), strict=True)), estimate
+        )
+
+    def infer(self, tile: Tile) -> Posterior:
+        return backbone_of(self.plan).infer(self.network, self.plan, tile)
+
+    def predict(
+        self,
+        scan: ScanLike,
+        output: str | os.PathLike | None = None,
+        *,
+        keep_classes: Collection[int | str] = (),
+        min_confidence: float = 0.0,
+    ) -> Prediction:
+        """Classify a file, a `Cloud` or an (N, 3) array.
+
+        Args:
+            scan: The points.
+            output: Where to write the scan with its classes too, in the format that the extension names.
+            keep_classes: Points that already have one of these classes keep it.
+            min_confidence: Points whose class is less sure than this, from 0 to 1, are left unclassified.
+        """
+        opened, rules = open_scan(scan), Rules.of(self.plan.classes, keep_classes, min_confidence)
+        if output is not None:
+            check_output(output, [], opened)
+        rules.check(opened)
+        scene = open_scene(self.plan, [opened], keep_classes=bool(rules.keep))
+        with local_workers(partial(predict_tile, self.plan, self.infer), len(scene.tiles())) as workers:
+            (stored,) = predict_scene(scene, workers, rules)
+        if output is not None:
+            stored.write(output)
+        return stored.whole()
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the model as one file, under any name but that of an existing scan or file of labels."""
+        check_model_output(path)
+        with atomic(path) as temporary:
+            temporary.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        facts = {
+            "format": FORMAT,
+            "plan": asdict(self.plan),
+            "clicks": self.clicks,
+            "estimate": self.estimate and asdict(self.estimate),
+        }
+        tensors = {name: each.detach().cpu().contiguous() for name, each in self.network.state_dict().items()}
+        return safetensors.torch.save(tensors, {"fewpoint": json.dumps(facts)})
+
+
+def load(path: str | os.PathLike, *, device: str = "auto") -> Model:
+    """Open a model file. That never runs code from it."""
+    if not Path(path).is_file():
+        raise FewpointError(
+            f"There is no model file {path}. Check the path, or make one with fewpoint train."
+        )
+    try:
+        model = _read(path)
+    except OSError as error:
+        raise FewpointError(f"Cannot read {path}: {error}. Check its permissions.") from error
+    except (
+        safetensors.SafetensorError,
+        KeyError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+        AttributeError,
+    ) as error:
+        raise FewpointError(
+            f"{path} is not a fewpoint model, or is damaged. Give the file that fewpoint train wrote, "
+            "before any scans."
+        ) from error
+    model.network.to(pick_device(device)).eval()
+    return model
+
+
+def _read(path: str | os.PathLike) -> Model:
+    with safetensors.safe_open(path, "pt") as file:
+        facts = json.loads((file.metadata() or {})["fewpoint"])
+        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    if not OLDEST_FORMAT <= facts["format"] <= FORMAT:
+        raise FewpointError(
+            f"{path} has model format {facts['format']}, but this fewpoint reads {OLDEST_FORMAT} to "
+            f"{FORMAT}. {'Upgrade fewpoint' if facts['format'] > FORMAT else 'Train it again'}."
+        )
+    plan = _plan(_plan_of_format_2(facts["plan"]) if facts["format"] == 2 else facts["plan"])
+    with torch.random.fork_rng([]):
+        network = backbone_of(plan).build(plan)
+    network.load_state_dict(tensors)
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise ValueError("its weights are not finite")
+    return Model(
+        plan, network, _by_code(facts["clicks"]), facts["estimate"] and Estimate(**facts["estimate"])
+    )
+
+
+def _plan(stored: dict[str, Any]) -> Plan:
+    converted: dict[str, Any] = {
+        "classes": ClassTable(_by_code(stored["classes"])),
+        "channels": tuple(Channel(**channel) for channel in stored["channels"]),
+        "object_classes": tuple(stored["object_classes"]),
+        "blocks": tuple(stored["blocks"]),
+    }
+    return Plan(**stored | converted)
+
+
+def _plan_of_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 holds the backbone's sizes apart, with each stage's blocks under a name of its own."""
+    sizes = stored.pop("sizes")
+    blocks = [sizes.pop(name) for name in list(sizes) if name.endswith("_blocks")]
+    return stored | {"encoder": bool(sizes.pop("encoders", 0)), "blocks": blocks} | sizes
+
+
+def _by_code(stored: dict[str, Any]) -> dict[int, Any]:
+    return {int(code): value for code, value in stored.items()}

@@ -1,1 +1,0 @@
-"""From scans and labels to a model, and from a model to classified scans."""

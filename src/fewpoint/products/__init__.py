@@ -1,0 +1,1 @@
+"""What is made from a prediction, besides the classified scan."""

@@ -1,0 +1,1 @@
+"""Semantic segmentation from few labels: the learner, pseudo-labels, the estimate and active learning."""

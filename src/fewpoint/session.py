@@ -1,0 +1,274 @@
+"""One scan with its features and labels. `segment`, `suggest` and the labeller all run on this."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewpoint.backbones import backbone_of
+from fewpoint.core.cloud import Prediction
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.labels import Labels, ScanLabels
+from fewpoint.core.settings import Settings, require
+from fewpoint.data.compatibility import open_scene
+from fewpoint.data.labelled_tiles import LabelledTiles
+from fewpoint.data.measuring import measure, shared_fields, with_labels
+from fewpoint.data.plan import Plan
+from fewpoint.data.scene import Posterior, Tile
+from fewpoint.data.store import PointStore, has_class_codes
+from fewpoint.data.subsets import points_at, sample_index, tiles_around
+from fewpoint.data.tiling import TiledScene
+from fewpoint.inference.stored import Rules, StoredPrediction
+from fewpoint.inference.tiles import predict_scene, predict_tile
+from fewpoint.inference.workers import local_workers
+from fewpoint.io import (
+    LabelsLike,
+    ScanLike,
+    check_model_output,
+    check_outputs,
+    label_paths,
+    open_scan,
+    read_labels,
+)
+from fewpoint.model import Model
+from fewpoint.products.object_table import require_objects, write_object_table
+from fewpoint.semantic import label_noise
+from fewpoint.semantic.active_learning import choose
+from fewpoint.semantic.feature_cache import FeatureCache
+from fewpoint.semantic.features import encoder_of, shipped_encoder
+from fewpoint.semantic.learner import probabilities
+from fewpoint.semantic.suggestions import Doubt, Suggestions
+from fewpoint.semantic.training_set import gather_training_set
+from fewpoint.training.devices import pick_device
+
+CACHED_POINTS = 2_000_000
+"""Of a larger scan, only the features of points that are asked about by index are kept."""
+_CANDIDATES, _MOST_CLICKS = 40_000, 5000
+
+PathLike = str | os.PathLike
+
+
+class Session:
+    """A scan that is read once, and labels that can be changed.
+
+    The model follows from the labels and the settings, whatever the order in which labels came. It is
+    trained when it is next needed. Points and features wait in temporary files.
+
+    Args:
+        scan: A file, a `Cloud` or an (N, 3) array.
+        labels: The first labels, if any. They and the next three arguments are as for `train`.
+        model: A model to predict with, until a label is added or removed.
+        settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
+    """
+
+    def __init__(
+        self,
+        scan: ScanLike,
+        labels: LabelsLike | None = None,
+        *,
+        label_field: str | None = None,
+        instance_field: str | np.ndarray | None = None,
+        unlabelled: float | Collection[float] | None = None,
+        model: Model | None = None,
+        **settings: Any,
+    ) -> None:
+        self.scan, self.settings, self._given = open_scan(scan), Settings.of(settings), model
+        pick_device(self.settings.device)
+        self._inputs = label_paths(labels)
+        self.labels = read_labels(
+            self.scan,
+            labels,
+            label_field=label_field,
+            instance_field=instance_field,
+            unlabelled=unlabelled,
+            for_training=False,
+        )
+
+    def add(self, labels: LabelsLike) -> None:
+        """Add labels in any form that `train` takes. A point's new label replaces its old one."""
+        self._relabel(self.labels.updated(read_labels(self.scan, labels, for_training=False)))
+        self._inputs += label_paths(labels)
+
+    def remove(self, index: int | Sequence[int] | np.ndarray) -> None:
+        """Remove any labels of the points at these positions in the scan."""
+        self._relabel(self.labels.without(self._checked(index)))
+
+    @cached_property
+    def plan(self) -> Plan:
+        """What the model works with. It is known before training."""
+        if self._given:
+            return self._given.plan
+        return backbone_of(self._tiles.plan).sized(self._tiles, self._tiles.plan, self.settings)
+
+    @cached_property
+    def model(self) -> Model:
+        return self._given or Model.fit(self._tiles, self.plan, self.settings)
+
+    def prepare(self, index: Sequence[int] | np.ndarray) -> None:
+        """Compute the features of the points at these positions now, not when they are first needed."""
+        self._cache.usable(self._checked(index))
+
+    def predict(self, *, keep_classes: Collection[int | str] = (), min_confidence: float = 0.0) -> Prediction:
+        """Classify every point. Labelled ones keep their labels. The arguments are `Model.predict`'s."""
+        rules = self._rules(keep_classes, min_confidence)
+        return self._predict(rules, cached=self.scan.count <= CACHED_POINTS).whole()
+
+    def probabilities(self, index: Sequence[int] | np.ndarray) -> np.ndarray:
+        """(M, classes), in the order of `plan.classes`, for the points at these positions in the scan.
+
+        Those of a point that is withheld or has no position are all 0.
+        """
+        model, keys = self.model, self._checked(index)
+        out = np.zeros((len(keys), len(model.plan.classes)), np.float32)
+        if model.plan.backbone == "moments":
+            usable = np.isin(keys, self._cache.usable(keys))
+            out[usable] = self._cache.map(partial(probabilities, model.network), keys[usable])
+            return out
+        keys, places = np.unique(keys, return_inverse=True)
+        scene, halo = TiledScene(self._scene.store, model.plan), backbone_of(model.plan).halo(model.plan)
+        for tile, rows in tiles_around(scene, keys, halo):
+            out[rows] = model.infer(tile).probabilities
+        return out[places]
+
+    def suggest(
+        self, count: int = 50, *, among: np.ndarray | None = None, skip: Sequence[int] | np.ndarray = ()
+    ) -> Suggestions:
+        """The points most worth labelling next, and the labels that look mistaken.
+
+        Args:
+            count: How many points to choose.
+            among: The positions in the scan to choose from; None for all.
+            skip: Points that were offered before, which are passed over with those like them.
+        """
+        require(count >= 1, "count", count, "1 or more")
+        labelled, skip = self.labels.scans[0].index, self._checked(skip)
+        rng = np.random.default_rng(
+            [self.settings.seed, len(labelled) + len(skip)]
+        )  # a new sample each round
+        pool = None if among is None else self._checked(among)
+        keys = sample_index(self.scan.count if pool is None else len(pool), max(_CANDIDATES, 2 * count), rng)
+        keys = np.setdiff1d(keys if pool is None else pool[keys], labelled)
+        seen = np.union1d(labelled[sample_index(len(labelled), _MOST_CLICKS, rng)], skip)
+        keys = self._cache.usable(np.union1d(keys, seen))
+        chances = self.probabilities(keys) if self._given or len(self.labels.names) > 1 else None
+        features = self._cache.map(np.asarray, keys)
+        chosen, novel = choose(features, chances, np.isin(keys, seen), count, rng, turn=len(skip))
+
+        doubted, instead = self._doubtful
+        given = self.labels.scans[0].classes[np.searchsorted(labelled, doubted)]
+        xyz, names = points_at(self.scan, np.r_[keys[chosen], doubted]).xyz, self.labels.names
+        guess, confidence = [""] * len(chosen), np.full(len(chosen), np.nan)
+        if chances is not None:
+            guess = [self.plan.classes[code] for code in self.plan.classes.codes[chances[chosen].argmax(1)]]
+            confidence = chances[chosen].max(1)
+        doubts = [
+            Doubt(int(point), tuple(place.tolist()), names[code], names[other])
+            for point, place, code, other in zip(doubted, xyz[len(chosen) :], given, instead, strict=True)
+            if point not in skip
+        ]
+        return Suggestions(keys[chosen], xyz[: len(chosen)], guess, confidence, novel, doubts)
+
+    def save(
+        self,
+        output: PathLike | None,
+        *,
+        model: PathLike | None = None,
+        object_table: PathLike | None = None,
+        keep_classes: Collection[int | str] | None = (),
+        min_confidence: float = 0.0,
+    ) -> StoredPrediction:
+        """Write the classified scan, and the model and the table of objects if they are named.
+
+        The prediction that it returns stays on disk until its `whole` or `chunks` are asked for.
+        """
+        check_outputs(output, [Path(path) for path in (model, object_table) if path], self._inputs, self.scan)
+        rules = self._rules(keep_classes, min_confidence)
+        if object_table:
+            require_objects(self.plan)
+        if model:
+            check_model_output(model)
+            self.model.save(model)
+        stored = self._predict(rules, cached=False)
+        if output is not None:
+            stored.write(output)
+        if object_table:
+            write_object_table([stored], object_table)
+        return stored
+
+    @cached_property
+    def _scene(self) -> TiledScene:
+        """The scan under a plan that does not depend on the labels."""
+        keep = has_class_codes(self.scan)
+        if self._given:
+            return open_scene(self._given.plan, [self.scan], keep_classes=keep)
+        fields = shared_fields([self.scan], self.settings, self.labels.source_fields)
+        store = PointStore([self.scan], fields, keep_classes=keep)
+        return TiledScene(store, measure([store], self.settings))
+
+    @cached_property
+    def _cache(self) -> FeatureCache:
+        plan = self._scene.plan
+        encoder = (
+            encoder_of(self._given.network) if self._given else shipped_encoder(plan, self.settings.device)
+        )
+        return FeatureCache(self._scene, encoder)
+
+    @cached_property
+    def _tiles(self) -> LabelledTiles:
+        if len(self.labels.names) < 2:
+            raise FewpointError(f"{self.scan.name} has labels of fewer than two classes. Add some more.")
+        plan = with_labels(self._scene.plan, self.labels, self.settings)
+        return LabelledTiles([self._scene.store], self.labels, plan)
+
+    @cached_property
+    def _doubtful(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labelled points that look mistaken, and the class codes that they look like."""
+        counts = np.bincount(self.labels.scans[0].classes, minlength=1)
+        if np.count_nonzero(counts) < 2 or counts.max() < label_noise.FEWEST:
+            return np.zeros(0, np.int64), np.zeros(0, np.uint8)
+        plan = replace(self._scene.plan, classes=self.labels.names)
+        tiles, encoder = LabelledTiles([self._scene.store], self.labels, plan), self._cache.encoder
+        training_set = gather_training_set(tiles, plan, self.settings, encoder)
+        keys, numbers = label_noise.doubtful_clicks(training_set, plan, self.settings)
+        return keys, plan.classes.codes[numbers]
+
+    def _relabel(self, labels: Labels) -> None:
+        stale = ["plan", "model", "_tiles", "_doubtful", *(["_scene", "_cache"] if self._given else [])]
+        for name in stale:
+            vars(self).pop(name, None)
+        self.labels, self._given = labels, None
+
+    def _rules(self, keep_classes: Collection[int | str] | None, min_confidence: float) -> Rules:
+        rules = Rules.of(self.plan.classes, keep_classes, min_confidence)
+        rules.check(self.scan)
+        return rules
+
+    def _predict(self, rules: Rules, *, cached: bool) -> StoredPrediction:
+        model, scene = self.model, TiledScene(self._scene.store, self.plan)
+        labels: ScanLabels | None = None if self._given else self.labels.scans[0]
+
+        def from_cache(tile: Tile) -> Posterior:
+            assert tile.keys is not None
+            return Posterior(self._cache.map(partial(probabilities, model.network), tile.keys[tile.asked]))
+
+        infer: Callable[[Tile], Posterior] = model.infer
+        if cached and model.plan.backbone == "moments":
+            self.prepare(np.arange(self.scan.count))
+            infer = from_cache
+        with local_workers(partial(predict_tile, model.plan, infer), len(scene.tiles())) as workers:
+            return predict_scene(scene, workers, rules, labels)[0]
+
+    def _checked(self, index: int | Sequence[int] | np.ndarray) -> np.ndarray:
+        keys = np.atleast_1d(index)
+        if keys.size and not (
+            keys.ndim == 1 and keys.dtype.kind in "iu" and 0 <= keys.min() <= keys.max() < self.scan.count
+        ):
+            raise FewpointError(
+                f"Points of {self.scan.name} are named by whole numbers from 0 to {self.scan.count - 1:,}. "
+                "For a mask, pass numpy.flatnonzero(mask)."
+            )
+        return keys.astype(np.int64)

@@ -1,0 +1,1 @@
+"""The training loop that every network runs through, with its checkpoints and torchrun."""
