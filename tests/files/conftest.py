@@ -14,11 +14,3 @@ def small_chunks(monkeypatch):
     """Make a scan of a few hundred points stream as a large one does."""
     monkeypatch.setattr("fewpoint.io.scan.CHUNK", 64)
     monkeypatch.setattr("fewpoint.io.formats.las.reader.CHUNK", 64)
-
-
-@pytest.fixture(params=["arrow", "compiled"])
-def either_parser(request, monkeypatch):
-    """Run a test again with the parser for large text files, on blocks of a few lines."""
-    if request.param == "compiled":
-        monkeypatch.setattr("fewpoint.io.formats.rows._WORTH_COMPILING", 0)
-        monkeypatch.setattr("fewpoint.io.formats.plain._BLOCK", 500)

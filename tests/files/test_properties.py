@@ -11,8 +11,6 @@ from files.test_ply import mesh
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read, read_labels, write
-from fewpoint.io.formats.plain import parse_plain
-from fewpoint.io.formats.rows import TextRows
 
 TRIALS = 100
 TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"]
@@ -70,47 +68,6 @@ def test_las_returns_the_same_fields_and_all_the_digits_that_it_can_hold(suffix,
         assert_same_fields(read(f"a{suffix}"), cloud)
         write(f"a{suffix}", Cloud(cloud.xyz.round(4)))
         assert np.array_equal(read(f"a{suffix}").xyz.round(8), cloud.xyz.round(4).round(8))
-
-
-@pytest.mark.parametrize("pattern", ["{!r}", "{:.18e}", "{:.6g}", "{:+.17E}"])
-def test_the_compiled_parser_gives_the_nearest_float(pattern):
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=30_000) * 10.0 ** np.append(
-        rng.integers(-6, 8, 20_000), rng.integers(-150, 150, 10_000)
-    )
-    values = values[(np.abs(values) < 1e13) | (np.abs(values) > 1e40)][:27_000]  # ties are left to Arrow
-    cells = np.array([pattern.format(value) for value in values.tolist()]).reshape(-1, 3)
-    columns = parse_plain("\n".join(map(" ".join, cells)).encode(), 3, " ", ".", (0, 1, 2))
-    assert np.column_stack(columns).tolist() == [[float(cell) for cell in row] for row in cells]
-
-
-def test_the_compiled_parser_agrees_with_arrow_on_damaged_text_or_gives_up():
-    rng, agreed = np.random.default_rng(0), 0
-    for delimiter in " ,\t;" * 3 * TRIALS:
-        data = damaged(b"1.5 -2 3e2 7\n-.5 nan 6. 8\r\n\n".replace(b" ", delimiter.encode()) * 3, rng)
-        if data.strip() and (columns := parse_plain(data, 4, delimiter, ".", (0, 1, 2))) and len(columns[0]):
-            expected = TextRows(Path("a"), data, 1, 4, delimiter, ".").parse(axes=(0, 1, 2))
-            assert np.array_equal(columns, expected, equal_nan=True), data
-            agreed += 1
-    assert agreed > TRIALS / 4
-
-
-def test_the_compiled_parser_agrees_with_arrow_on_damaged_words_or_gives_up(monkeypatch):
-    monkeypatch.setattr("fewpoint.io.formats.plain._BLOCK", 30)
-    rng, agreed = np.random.default_rng(0), 0
-    table = 'oak|1.5|-2|3|"old, tall"\n"é"|4|5|6|7\r\n\n'
-    for delimiter in " ,\t;" * 3 * TRIALS:
-        data = damaged(table.replace("|", delimiter).encode() * 3, rng)
-        data = data.decode(errors="replace").encode()
-        if data.strip() and parse_plain(data, 5, delimiter, ".", (1, 2, 3), (0, 4)):
-            results = []
-            for least in (0, len(data)):
-                monkeypatch.setattr("fewpoint.io.formats.rows._WORTH_COMPILING", least)
-                columns = TextRows(Path("a"), data, 1, 5, delimiter, ".").parse(axes=(1, 2, 3), text=(0, 4))
-                results.append([column.tolist() for column in columns])
-            np.testing.assert_equal(*results, err_msg=repr(data))
-            agreed += 1
-    assert agreed > TRIALS / 4
 
 
 def test_kitti_returns_the_same_values(small_chunks):

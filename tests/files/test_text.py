@@ -8,8 +8,6 @@ from files.making import classify, save_text, scattered
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read
 
-pytestmark = pytest.mark.usefixtures("either_parser")
-
 XYZ = scattered(300)  # more lines than are looked at to find the dialect
 
 

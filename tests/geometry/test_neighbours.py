@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from fewpoint.geometry.neighbours import PointTree
+from fewpoint.geometry.neighbours import PointTree, nearest_points
 
 
 def cloud(count):
@@ -39,3 +39,12 @@ def test_a_ball_holds_its_lowest_numbered_points_padded_with_the_first(radius):
     for ball, distance in zip(PointTree(xyz).within(xyz[::7], radius, 8), cdist(xyz[::7], xyz), strict=True):
         inside = np.flatnonzero(distance < radius)[:8].tolist()
         assert ball.tolist() == inside + inside[:1] * (8 - len(inside))
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+def test_neighbours_in_map_coordinates_keep_their_precision(axes):
+    points, places = ((cloud(count) / 100 + np.array([5e5, 54e5, 0]))[:, :axes] for count in (700, 90))
+    found, distance = nearest_points(points, places, 3)
+    assert np.array_equal(found, cdist(places, points).argsort(1)[:, :3])
+    assert distance == pytest.approx(np.sort(cdist(places, points))[:, :3], rel=1e-9)
+    assert np.isinf(nearest_points(points[:2], places, 3)[1][:, 2]).all()

@@ -16,7 +16,7 @@ from fewpoint.inference.tiles import predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.io import scan_paths
 from fewpoint.model import Model, load
-from fewpoint.products.object_table import require_objects
+from fewpoint.products.object_table import require_objects, write_object_table
 
 
 def predict(
@@ -74,7 +74,7 @@ def predict(
             lambda jobs: nullcontext(cluster) if cluster else local_workers(predict_one, jobs),
             other_inputs=model_file,
             tiles=tiles,
-            object_tables=object_tables,
+            write_table=write_object_table if object_tables else None,
         )
 
 

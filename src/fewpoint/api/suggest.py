@@ -67,7 +67,7 @@ def _protect_answers(path: Path, scan: Scan, known: ScanLabels) -> None:
     except FewpointError as error:
         raise FewpointError(
             f"{path} may hold answers, so it is not replaced. Choose another name for the output. "
-            f"AffinityGraph it failed: {error}"
+            f"Reading it failed: {error}"
         ) from error
     if not np.isin(answers.index, known.index).all():
         raise FewpointError(

@@ -96,7 +96,7 @@ def _voxel(stores: Sequence[PointStore], unit: float | None, spacing: float) -> 
             )[1]
             order = np.lexsort((xyz[:, 2], cell))
             z, counts = xyz[order, 2], np.bincount(cell)
-            floors = z[np.cumsum(counts) - counts + counts // 20]  # not the very lowest, which may be a stray
+            floors = z[np.cumsum(counts) - counts + counts // 20]  # not the very lowest: an outlier, maybe
             heights.append(z - floors[cell[order]])
     return float(
         np.clip(np.quantile(np.concatenate(heights), 0.95) / span, FINEST * spacing, COARSEST * spacing)

@@ -162,7 +162,7 @@ class PointStore:
             xyz = xyz if len(index) == len(xyz) else xyz[index]
             yield self._shelve(chunk, xyz, index, [cloud.fields[name] for name in names], summary)
             first += len(cloud)
-            progress.report("AffinityGraph", first, total)
+            progress.report("Reading", first, total)
 
     def _shelve(
         self,

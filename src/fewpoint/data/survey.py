@@ -6,6 +6,7 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.data.store import PointStore
+from fewpoint.geometry.neighbours import nearest_points
 from fewpoint.io.crs import parse_crs
 
 _NEIGHBOUR = 8
@@ -42,9 +43,6 @@ def check_survey(store: PointStore) -> None:
 
 def _share_covered(xy: np.ndarray, other: np.ndarray) -> float:
     """The share of one sample of points that lies among another's."""
-    from scipy.spatial import KDTree
-
-    tree = KDTree(other)
-    distance, nearest = tree.query(xy[:: len(xy) // 2000 + 1])
-    gaps = tree.query(other[nearest], [min(_NEIGHBOUR, len(other))])[0][:, 0]
+    nearest, distance = (each[:, 0] for each in nearest_points(other, xy[:: len(xy) // 2000 + 1], 1))
+    gaps = nearest_points(other, other[nearest], _NEIGHBOUR)[1][:, -1]
     return float(np.mean(distance <= 0.6 * gaps))

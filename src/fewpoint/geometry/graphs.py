@@ -1,17 +1,20 @@
 """Graphs over points, given as (E, 2) integer edges with no direction."""
 
-import heapq
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewpoint.geometry.kernels import kernel
+if TYPE_CHECKING:  # scipy is imported where it is used, since a run with no objects need not wait for it
+    from scipy.sparse import csr_array
 
 
 def components(count: int, edges: np.ndarray) -> np.ndarray:
     """(count,) numbers from 0 of the connected components, in the order of their first nodes."""
-    parent = np.arange(count)
-    _unite(parent, np.ascontiguousarray(edges, np.int64))
-    return (np.cumsum(parent == np.arange(count)) - 1)[parent]
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(_matrix(count, edges, np.ones(len(edges))), directed=False)[1].astype(
+        np.int64
+    )
 
 
 def edges_of(neighbours: np.ndarray) -> np.ndarray:
@@ -45,54 +48,25 @@ def nearest_source(
     count: int, edges: np.ndarray, lengths: np.ndarray, sources: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's nearest of the `sources` along the graph, and its distance; else -1 and infinity."""
-    source, distance = np.full(count, -1), np.full(count, np.inf)
-    source[sources], distance[sources] = sources, 0
-    ends = np.ascontiguousarray(edges, np.int64).ravel()
-    _dijkstra(ends, lengths.astype(np.float64), source, distance)
-    return source, distance
+    from scipy.sparse.csgraph import dijkstra
+
+    if not len(sources):
+        return np.full(count, -1), np.full(count, np.inf)
+    distance, _, source = dijkstra(
+        _matrix(count, edges, lengths),
+        directed=False,
+        indices=sources,
+        return_predecessors=True,
+        min_only=True,
+    )
+    return source.clip(min=-1).astype(np.int64), distance
 
 
-@kernel
-def root(parent: np.ndarray, node: int) -> int:
-    """The root of a node's tree in a union-find forest, whose paths this halves."""
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
+def _matrix(count: int, edges: np.ndarray, values: np.ndarray) -> "csr_array":
+    """Built row by row, since from pairs scipy would add up an edge that comes twice."""
+    from scipy.sparse import csr_array
 
-
-@kernel
-def chains(count: int, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Linked lists of the `ends` at each node: its first, and each end's next, with -1 after the last.
-
-    `ends` is the edges, flattened, so end h belongs to edge h // 2 and lies opposite end h ^ 1.
-    """
-    first, following = np.full(count, -1), np.empty(len(ends), np.int64)
-    for end in range(len(ends)):
-        following[end] = first[ends[end]]
-        first[ends[end]] = end
-    return first, following
-
-
-@kernel
-def _unite(parent: np.ndarray, edges: np.ndarray) -> None:
-    for edge in range(len(edges)):
-        a, b = root(parent, edges[edge, 0]), root(parent, edges[edge, 1])
-        parent[max(a, b)] = min(a, b)
-    for node in range(len(parent)):
-        parent[node] = parent[parent[node]]
-
-
-@kernel
-def _dijkstra(ends: np.ndarray, lengths: np.ndarray, source: np.ndarray, distance: np.ndarray) -> None:
-    first, following = chains(len(source), ends)
-    heap = [(0.0, node) for node in range(len(source)) if source[node] >= 0]
-    while heap:
-        reached, node = heapq.heappop(heap)
-        end = first[node] if reached <= distance[node] else -1
-        while end >= 0:
-            other, further = ends[end ^ 1], reached + lengths[end >> 1]
-            if further < distance[other]:
-                distance[other], source[other] = further, source[node]
-                heapq.heappush(heap, (further, other))
-            end = following[end]
+    order = np.argsort(edges[:, 0], kind="stable")
+    starts = np.r_[0, np.bincount(edges[:, 0], minlength=count).cumsum()]
+    parts = values[order].astype(np.float64), edges[order, 1].astype(np.int32), starts.astype(np.int32)
+    return csr_array(parts, (count, count))

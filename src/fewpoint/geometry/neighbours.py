@@ -61,6 +61,20 @@ class PointTree:
         return found, keys
 
 
+def nearest_points(points: np.ndarray, places: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """`PointTree.nearest` for map coordinates, in 2 or 3 dimensions: (M, count) points and distances.
+
+    Of points equally far the lowest-numbered comes first. If there are too few, the rest are infinitely far.
+    """
+    origin = np.median(points[:: len(points) // 1000 + 1], axis=0)
+    local, wanted = (np.pad(each - origin, ((0, 0), (0, 3 - len(origin)))) for each in (points, places))
+    found = PointTree(local).nearest(wanted, count)[0].astype(np.int64)
+    distance = np.linalg.norm(points[found] - places[:, None], axis=2)  # the tree's own are float32
+    distance[:, len(points) :] = np.inf
+    order = np.lexsort((found, distance))
+    return np.take_along_axis(found, order, 1), np.take_along_axis(distance, order, 1)
+
+
 @kernel
 def _build(points: np.ndarray, order: np.ndarray, spans: np.ndarray, boxes: np.ndarray) -> None:
     spans[1, 1] = len(order)

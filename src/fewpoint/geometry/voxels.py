@@ -27,11 +27,6 @@ def group_by_voxel(xyz: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray
     return order, np.flatnonzero(np.r_[True, key[1:] != key[:-1], True])
 
 
-def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The concatenation of ``arange(start, start + count)`` over all pairs."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
-
-
 class CropIndex:
     """Finds the thousands of points nearest to a place, at a cost that follows their number.
 

@@ -13,14 +13,15 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.data.compatibility import open_scene
 from fewpoint.data.plan import Plan
 from fewpoint.inference import receipts
-from fewpoint.inference.stored import Rules
+from fewpoint.inference.stored import Rules, StoredPrediction
 from fewpoint.inference.tiles import predict_scene
 from fewpoint.inference.workers import MOST_TILES, Workers
 from fewpoint.io import Scan, check_output, formats, open_scan, output_paths
 from fewpoint.io.scan import OBJECT_TABLE
-from fewpoint.products.object_table import write_object_table
 
 log = logging.getLogger(__name__)
+
+TableWriter = Callable[[Sequence[StoredPrediction], Path], None]
 
 
 @dataclass
@@ -52,27 +53,30 @@ def predict_files(
     *,
     other_inputs: Sequence[Path],
     tiles: bool,
-    object_tables: bool,
+    write_table: TableWriter | None,
 ) -> list[Outcome]:
     """Classify each file into `folder`.
 
     Args:
         recipe: A digest of the model and the rules, which a finished result must share to be skipped.
         start: Gives workers for about so many jobs.
+        write_table: Writes a table of objects beside each result or, with `tiles`, one for all.
     """
     outcomes = [Outcome(*pair) for pair in zip(paths, output_paths(paths, folder), strict=True)]
     groups = [outcomes] if tiles else [[outcome] for outcome in outcomes]
     tables = [
         Path(folder, OBJECT_TABLE if tiles else f"{group[0].output.name}.{OBJECT_TABLE}") for group in groups
     ]
-    _check_outputs([outcome.output for outcome in outcomes] + tables * object_tables, [*paths, *other_inputs])
+    _check_outputs(
+        [outcome.output for outcome in outcomes] + tables * bool(write_table), [*paths, *other_inputs]
+    )
 
     with start(len(groups)) if len(groups) > 1 else nullcontext() as pool:
 
         def run(group: Sequence[Outcome], table: Path) -> None:
             workers = (lambda _: nullcontext(pool)) if pool else start
-            _predict_group(plan, rules, recipe, group, table if object_tables else None, workers)
-            if not object_tables and table.exists() and any(outcome.counts for outcome in group):
+            _predict_group(plan, rules, recipe, group, table if write_table else None, write_table, workers)
+            if not write_table and table.exists() and any(outcome.counts for outcome in group):
                 log.warning("%s describes an earlier result. Add --object-tables to renew it.", table)
 
         if len(groups) == 1:
@@ -136,6 +140,7 @@ def _predict_group(
     recipe: str,
     group: Sequence[Outcome],
     table: Path | None,
+    write_table: TableWriter | None,
     start: Callable[[int], AbstractContextManager[Workers]],
 ) -> None:
     """Predict the files of one scene. Each result depends on all of them."""
@@ -177,8 +182,8 @@ def _predict_group(
                     receipts.record(outcome.output, work, outcome.scan)
                     outcome.counts = result.counts()
                 result.scan.release()
-        if table:
-            write_object_table(results, table)
+        if table and write_table:
+            write_table(results, table)
             receipts.record(table, work, group[0].scan)
 
 

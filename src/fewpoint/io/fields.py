@@ -49,11 +49,11 @@ def plain(name: str) -> str:
 
 
 def canonical_names(stored: Sequence[str]) -> list[str]:
-    """Our name for each of a file's fields. Where two constrain one name, the plainer spelling gets it."""
+    """Our name for each of a file's fields. Where two claim one name, the plainer spelling gets it."""
     names = list(stored)
     claims = [(*_CANONICAL[plain(s)], s, i) for i, s in enumerate(stored) if plain(s) in _CANONICAL]
     taken = set()
-    for _, name, _, i in sorted(claims, key=lambda constrain: (constrain[2] != constrain[1], constrain[0])):
+    for _, name, _, i in sorted(claims, key=lambda claim: (claim[2] != claim[1], claim[0])):
         if name not in taken:
             taken.add(name)
             names[i] = name

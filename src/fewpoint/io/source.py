@@ -103,18 +103,8 @@ def cloud_of(
             raise FewpointError(f"{name}: '{spelling[axis]}' does not hold one number per point.")
     chosen = {field: columns[spelling[field]] for field in fields}
     native = {field: v.astype(v.dtype.newbyteorder("="), copy=False) for field, v in chosen.items()}
-    return Cloud(_side_by_side(axes), native, name, crs)
-
-
-def _side_by_side(axes: Sequence[np.ndarray]) -> np.ndarray:
-    """(N, 3) float64, without a copy if the three are already the columns of such an array."""
-    whole = axes[0].base
-    if isinstance(whole, np.ndarray) and whole.dtype == np.float64 and whole.shape[1:] == (3,):
-        xyz = whole[: len(axes[0])]
-        if all(a.__array_interface__ == b.__array_interface__ for a, b in zip(axes, xyz.T, strict=True)):
-            return xyz
     with np.errstate(invalid="ignore"):  # a signalling NaN is just a point with no position
-        return np.stack(axes, axis=1, dtype=np.float64)
+        return Cloud(np.stack(axes, axis=1, dtype=np.float64), native, name, crs)
 
 
 def compact(values: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ EMBEDDING = 32
 REACH = 78
 """How far, in voxels, the blocks can see beyond a tile whose borders are those of their coarsest cells."""
 POINT_WIDTH = feature_names([], LEVELS).index("column.1")
-"""What it reads of a row: the offsets, the height bins and the finest neighbourhood, which follow the channels."""
+"""The features that it reads, after the channels: offsets, height bins and the finest neighbourhood."""
 _HIDDEN = 64
 
 

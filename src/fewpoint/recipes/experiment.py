@@ -111,7 +111,7 @@ def reproduce(
         for fold in benchmark.folds:
             which = f" ({fold.name})" if len(benchmark.folds) > 1 else ""
             scenes = TrainingScenes(fold.train, recipe, fixed)
-            census = scenes.census(f"AffinityGraph{which}")
+            census = scenes.census(f"Reading{which}")
             clicks[fold.name] = _count_clicks(census)
             run = replace(
                 run,

@@ -18,7 +18,6 @@ from fewpoint.io.source import compact
 from fewpoint.io.table import BLANKS, decimal_mark, parse_number
 
 _SPACE, _NEWLINE = b" \n"
-_WORTH_COMPILING = 1 << 22
 _BLOCK = 1 << 18  # small enough to stay in the cache
 _TABS_TO_SPACES = bytes.maketrans(b"\t", b" ")
 
@@ -63,11 +62,6 @@ class TextRows:
     def _parse(
         self, axes: Sequence[int], numeric: Collection[int], text: Collection[int]
     ) -> list[np.ndarray]:
-        if len(self.data) > _WORTH_COMPILING and len(axes) == 3:
-            from fewpoint.io.formats.plain import parse_plain
-
-            if columns := parse_plain(self.data, self.width, self.delimiter, self.decimal or ".", axes, text):
-                return [_decoded(column) if i in text else column for i, column in enumerate(columns)]
         # Most files parse as they are. Each round of tidying costs time, so it waits until it is needed.
         for data in self._tidier():
             table = None
@@ -152,19 +146,11 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
 
 
 def _strings(column: pa.ChunkedArray) -> np.ndarray:
-    raw = column if column.type == pa.binary() else column.cast(pa.string()).cast(pa.binary())
-    return _decoded(pa.chunked_array([raw.fill_null(b"").dictionary_encode().combine_chunks()]))
-
-
-def _decoded(dictionaries: pa.ChunkedArray) -> np.ndarray:
     """Each cell costs as much memory as the longest would in NumPy's own strings, so these are objects."""
-    texts: list[str] = []
-    places = []
-    for coded in dictionaries.chunks:
-        places.append(coded.indices.to_numpy() + np.int64(len(texts)))
-        cells = coded.dictionary.to_numpy(zero_copy_only=False)
-        texts += [from_text(cell.decode().strip()) for cell in cells]
-    return np.array(texts, object)[np.concatenate(places)]
+    raw = column if column.type == pa.binary() else column.cast(pa.string()).cast(pa.binary())
+    coded = raw.fill_null(b"").dictionary_encode().combine_chunks()
+    texts = [from_text(cell.decode().strip()) for cell in coded.dictionary.to_numpy(zero_copy_only=False)]
+    return np.array(texts, object)[coded.indices.to_numpy()]
 
 
 def _squeezed(data: bytes) -> bytes:

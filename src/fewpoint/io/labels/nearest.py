@@ -87,7 +87,7 @@ def _closest(
     counts = high - low
     if counts.sum() > _MOST_PAIRS:
         which = np.flatnonzero(counts)
-        distance, point = _tree(points).query(wanted[which], distance_upper_bound=radius)
+        point, distance = (each[:, 0] for each in _nearest(points, wanted[which]))
     else:
         which = np.repeat(np.arange(len(wanted)), counts)
         point = order[np.arange(len(which)) - np.repeat(np.cumsum(counts) - high, counts)]
@@ -117,8 +117,7 @@ def neighbourhoods(scan: Scan, frame: Frame, wanted: np.ndarray) -> tuple[np.nda
         rows = np.flatnonzero(np.linalg.norm(outside, axis=1) < distance[:, -1])
         if not len(rows):
             continue
-        new_distance, new = _tree(xyz[:, :axes]).query(wanted[rows], NEIGHBOURS)
-        new = new.clip(max=len(xyz) - 1)
+        new, new_distance = _nearest(xyz[:, :axes], wanted[rows])
         both = np.hstack([distance[rows], new_distance])
         best = np.arange(len(rows))[:, None], np.argsort(both, axis=1, kind="stable")[:, :NEIGHBOURS]
         distance[rows] = both[best]
@@ -127,7 +126,7 @@ def neighbourhoods(scan: Scan, frame: Frame, wanted: np.ndarray) -> tuple[np.nda
     return distance, index, places
 
 
-def _tree(points: np.ndarray):  # type: ignore[no-untyped-def]
-    from scipy.spatial import KDTree
+def _nearest(points: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from fewpoint.geometry.neighbours import nearest_points  # loads numba, which plain clicks do not need
 
-    return KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+    return nearest_points(points, wanted, NEIGHBOURS)

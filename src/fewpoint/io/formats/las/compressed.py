@@ -1,4 +1,4 @@
-"""Checking the chunks of a LAZ file, since lazrs sets memory aside for whatever sizes they constrain."""
+"""Checking the chunks of a LAZ file, since lazrs sets memory aside for whatever sizes they claim."""
 
 import struct
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""AffinityGraph PCD in its three encodings."""
+"""Reading PCD in its three encodings."""
 
 import io
 import struct
