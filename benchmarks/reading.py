@@ -96,7 +96,7 @@ def laz(cloud, folder):
     def classify():
         sizes = (min(CHUNK, len(cloud) - start) for start in range(0, len(cloud), CHUNK))
         results = (Prediction(np.full(size, 2, np.uint8), np.ones(size, np.float32)) for size in sizes)
-        open_scan(path).write(copy, results, codes=[2], objects=False)
+        open_scan(path).write(copy, results, classes={2: "2"}, objects=False)
 
     for case, fields in (("LAZ, coordinates", ()), ("LAZ, with colour", cloud.fields)):
         compare(

@@ -48,7 +48,7 @@ def classify(source, target, code=6, *, objects=False):
             yield Prediction(np.full(count, code, np.uint8), np.full(count, 0.75, np.float32), ids)
             start += count
 
-    scan.write(target, predictions(), codes=[code], objects=objects)
+    scan.write(target, predictions(), classes={code: str(code)}, objects=objects)
     return target
 
 

@@ -6,7 +6,8 @@ from files.making import classify, save_las, scattered
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import Clicks, feature_fields, open_scan, read_labels
+from fewpoint.io import Clicks, open_scan, read_labels
+from fewpoint.io.feature_fields import choose_fields
 
 
 def per_point(labels, count, scan=0):
@@ -103,12 +104,12 @@ def test_only_fields_that_describe_the_surface_are_features_by_default():
     save_las("in.laz", scattered(), point_format=8, Wetness=np.ones(200))
     scan = open_scan(classify("in.laz", "out.laz", objects=True))
     default = ["red", "green", "blue", "nir", "intensity", "return_number", "number_of_returns"]
-    assert feature_fields(scan, None, ()) == default
-    assert "intensity" not in feature_fields(scan, None, ["intensity"])
-    assert feature_fields(scan, ["infrared", "wetness", "GpsTime"], ()) == ["nir", "Wetness", "gps_time"]
+    assert choose_fields(scan, None, ()) == default
+    assert "intensity" not in choose_fields(scan, None, ["intensity"])
+    assert choose_fields(scan, ["infrared", "wetness", "GpsTime"], ()) == ["nir", "Wetness", "gps_time"]
     for name in ("classification", "confidence", "instance", "original_class", "user_data"):
         with pytest.raises(FewpointError, match="cannot be a feature"):
-            feature_fields(scan, [name], ["user_data"])
+            choose_fields(scan, [name], ["user_data"])
 
 
 @pytest.mark.parametrize("values", [np.array([9, 2, 6, 9], np.uint8), ["water", "ground", "building", "x"]])

@@ -112,7 +112,7 @@ def test_a_class_above_255_is_never_wrapped():
     with pytest.raises(FewpointError, match="class 300"):
         write("out.laz", Cloud(scattered(), {"classification": np.full(200, 300)}))
     with pytest.raises(FewpointError, match="class 300"):
-        open_scan(scattered()).write("out.laz", [], codes=[2, 300], objects=False)
+        open_scan(scattered()).write("out.laz", [], classes={2: "2", 300: "300"}, objects=False)
     assert not list(Path().iterdir())
 
 

@@ -40,7 +40,7 @@ def test_an_interrupted_run_leaves_the_earlier_output_whole(suffix, small_chunks
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        scan.write(f"out{suffix}", interrupted(), codes=[1], objects=False)
+        scan.write(f"out{suffix}", interrupted(), classes={1: "1"}, objects=False)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 

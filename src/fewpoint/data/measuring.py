@@ -15,7 +15,8 @@ from fewpoint.data.spacing import neighbour_distances
 from fewpoint.data.store import PointStore
 from fewpoint.data.tiling import unit_scale
 from fewpoint.geometry.features import LEVELS
-from fewpoint.io import Scan, feature_fields
+from fewpoint.io import Scan
+from fewpoint.io.feature_fields import choose_fields
 from fewpoint.io.scan import in_turn
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _SEEDS = 256
 
 def shared_fields(scans: Sequence[Scan], settings: Settings, exclude: Sequence[str] = ()) -> list[str]:
     """The fields that may become channels: those chosen, or the default ones that every scan has."""
-    each = [feature_fields(scan, settings.fields, exclude) for scan in in_turn(scans)]
+    each = [choose_fields(scan, settings.fields, exclude) for scan in in_turn(scans)]
     shared = [name for name in each[0] if all(name in names for names in each)]
     if others := sorted({name for names in each for name in names} - set(shared)):
         log.info("Not used, since some scans lack them: %s.", ", ".join(others))

@@ -108,8 +108,8 @@ class StoredPrediction:
                 yield prediction
                 progress.report("Writing", done, len(self._chunks))
 
-        codes = {*self.plan.classes, self.unclassified}
-        self.scan.write(path, chunks(), codes=codes, objects=bool(self.plan.object_classes))
+        classes = {self.unclassified: "unclassified"} | self.plan.classes
+        self.scan.write(path, chunks(), classes=classes, objects=bool(self.plan.object_classes))
         progress.report("Writing", len(self._chunks), len(self._chunks))
 
     def _read(self, chunk: Chunk) -> Prediction:

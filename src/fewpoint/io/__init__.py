@@ -9,7 +9,6 @@ from fewpoint.io.saving import atomic, write_csv
 from fewpoint.io.scan import (
     Scan,
     ScanLike,
-    feature_fields,
     find_field,
     open_scan,
     open_scans,
@@ -30,7 +29,6 @@ __all__ = [
     "check_model_output",
     "check_output",
     "check_outputs",
-    "feature_fields",
     "find_field",
     "is_model",
     "label_paths",

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -12,16 +12,8 @@ from fewpoint.core.classes import checked_code
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.io import formats
-from fewpoint.io.fields import (
-    COLOURS,
-    RESULT_FIELDS,
-    SURFACE_FIELDS,
-    fields_to_keep,
-    is_one_number,
-    match_field,
-    plain,
-    with_results,
-)
+from fewpoint.io.fields import match_field
+from fewpoint.io.result_fields import fields_to_keep, with_results
 from fewpoint.io.source import CHUNK, Loaded, Source
 
 log = logging.getLogger(__name__)
@@ -94,30 +86,31 @@ class Scan:
         path: str | os.PathLike,
         predictions: Iterable[Prediction],
         *,
-        codes: Collection[int],
+        classes: Mapping[int, str],
         objects: bool,
     ) -> None:
         """Write this scan with its classes, atomically, in the format that the extension names.
 
         Args:
             predictions: One for each of `chunks()`, consumed as the file is written.
-            codes: The classes that can occur, which decide the point format of a LAS file.
+            classes: The name of each code that can occur. They decide the point format of a LAS file.
             objects: Whether to write each prediction's object ids.
         """
         path = Path(path)
-        highest = max((checked_code(code, str(path)) for code in codes), default=0)
+        for code in classes:
+            checked_code(code, str(path))
         if self.path is not None and path.exists() and path.samefile(self.path):
             raise FewpointError(f"The output {path} is also an input. Choose another name or folder.")
         las = path.suffix.lower() in formats.LAS_SUFFIXES
+        keep = fields_to_keep(self.head(self.field_names).fields, objects=objects)
         if self.is_las and las:
             from fewpoint.io.formats.las.rewrite import rewrite
 
-            rewrite(path, self.source, CHUNK, predictions, highest_code=highest, objects=objects)
+            rewrite(path, self.source, CHUNK, predictions, keep, classes=classes, objects=objects)
             return
-        keep = fields_to_keep(self.head(self.field_names).fields, objects=objects)
         pairs = zip(self.chunks(self.field_names), predictions, strict=True)
         chunks = (with_results(*pair, keep, objects=objects, las=las) for pair in pairs)
-        formats.write(path, self.source, chunks)
+        formats.write(path, self.source, chunks, classes)
 
 
 def find_field(scan: Scan, wanted: str) -> str:
@@ -126,30 +119,6 @@ def find_field(scan: Scan, wanted: str) -> str:
         return name
     held = ", ".join(scan.field_names) or "none besides its coordinates"
     raise FewpointError(f"{scan.name} has no field '{wanted}'. Its fields are: {held}.")
-
-
-def feature_fields(scan: Scan, chosen: Sequence[str] | None, exclude: Collection[str] = ()) -> list[str]:
-    """The fields to learn from: those `chosen`, or by default those that describe the surface.
-
-    Args:
-        exclude: The fields that the labels came from.
-    """
-    if chosen is None:
-        held = scan.head(name for name in SURFACE_FIELDS if name in scan.field_names and name not in exclude)
-        return [name for name, values in held.fields.items() if is_one_number(values)]
-    expanded = (each for name in chosen for each in (COLOURS if plain(name) == "rgb" else [name]))
-    names = list(dict.fromkeys(find_field(scan, name) for name in expanded))
-    for name, values in scan.head(names).fields.items():
-        if name in exclude or name in RESULT_FIELDS:
-            raise FewpointError(
-                f"{scan.name}: '{name}' holds labels or results, so it cannot be a feature. "
-                "Leave it out of --fields."
-            )
-        if not is_one_number(values):
-            raise FewpointError(
-                f"{scan.name}: '{name}' does not hold one number per point. Leave it out of --fields."
-            )
-    return names
 
 
 ScanLike = str | os.PathLike | Cloud | np.ndarray | Scan

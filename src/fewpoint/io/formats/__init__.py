@@ -4,7 +4,7 @@ Each has `read(path) -> Source`. One that can be written also has `write(path, s
 writes `chunks` atomically, and `check(path, source)`, which refuses a source that it would not keep whole.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -69,9 +69,13 @@ def check_writable(path: Path, source: Source) -> None:
     _module(path).check(path, source)
 
 
-def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
+def write(
+    path: Path, source: Source, chunks: Iterator[Cloud], classes: Mapping[int, str] | None = None
+) -> None:
+    """Only LAS has a place for the names of `classes`."""
     check_writable(path, source)
-    _module(path).write(path, source, chunks)
+    names = [classes] if path.suffix.lower() in LAS_SUFFIXES else []
+    _module(path).write(path, source, chunks, *names)
 
 
 def _module(path: Path) -> ModuleType:

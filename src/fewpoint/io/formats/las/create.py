@@ -1,7 +1,7 @@
 """Writing points from any other format as LAS 1.4."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -60,7 +60,7 @@ def check(path: Path, source: Source) -> None:
         )
 
 
-def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
+def write(path: Path, source: Source, chunks: Iterator[Cloud], classes: Mapping[int, str] | None) -> None:
     first = next(chunks)
     columns = dict(flat_columns(first.fields))
     header = _header(source, columns)

@@ -13,11 +13,10 @@ from laspy.vlrs.known import WktCoordinateSystemVlr
 
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import fields_to_keep
 from fewpoint.io.formats.las.codec import freeze_extra_bytes, writing
 from fewpoint.io.formats.las.extended import append_records
 from fewpoint.io.formats.las.geokeys import CUSTOM
-from fewpoint.io.formats.las.reader import LasSource, values_of
+from fewpoint.io.formats.las.reader import LasSource
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import CHUNK, Source
 
@@ -38,16 +37,15 @@ def rewrite(
     source: Source,
     size: int,
     predictions: Iterable[Prediction],
+    keep: Mapping[str, str],
     *,
-    highest_code: int,
+    classes: Mapping[int, str],
     objects: bool,
 ) -> None:
     """Write `source` with one prediction for each `size` points."""
     assert isinstance(source, LasSource)
     check_wave_packets(path, source)
-    blank = laspy.ScaleAwarePointRecord.zeros(0, header=source.header)
-    keep = fields_to_keep({name: values_of(blank, name) for name in source.field_names}, objects=objects)
-    header = _output_header(source, keep, highest_code=highest_code, objects=objects)
+    header = _output_header(source, keep, highest_code=max(classes, default=0), objects=objects)
     if source.header.vlrs.get_by_id("copc"):
         log.warning("%s is COPC; %s is a plain file, without COPC's index.", source.name, path.name)
     with atomic(path) as temporary:
