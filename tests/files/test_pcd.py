@@ -71,3 +71,45 @@ def test_a_header_that_promises_too_much_is_refused_at_once(data):
     save_text(Path("big.pcd"), header("x y z", "4 4 4", "F F F", "1 1 1", data, width=10**12) + "1 2 3\n" * 9)
     with pytest.raises(FewpointError, match=r"big\.pcd is cut short"):
         read("big.pcd")
+
+
+def whole_pcd(data, fields="x y z w", values=None):
+    """A file of `XYZ` and further columns of floats, in the encoding `data`."""
+    table = np.column_stack([XYZ, np.arange(12) if values is None else values]).astype("<f4")
+    width = table.shape[1]
+    packed = lzf.compress(table.T.tobytes(), 2 * table.nbytes)
+    body = {
+        "ascii": "".join(" ".join(map(repr, row)) + "\n" for row in table.tolist()).encode(),
+        "binary": table.tobytes(),
+        "binary_compressed": struct.pack("<II", len(packed), table.nbytes) + packed,
+    }
+    return header(fields, "4 " * width, "F " * width, "1 " * width, data).encode() + body[data]
+
+
+@pytest.mark.parametrize("data", ["ascii", "binary", "binary_compressed"])
+@pytest.mark.parametrize(("points", "width"), [(0, 0), (7, 7), (20, 12)])
+def test_a_whole_file_with_a_wrong_count_is_read_whole(data, points, width, caplog):
+    wrong = whole_pcd(data).replace(b"POINTS 12", b"POINTS %d" % points)
+    Path("in.pcd").write_bytes(wrong.replace(b"WIDTH 12", b"WIDTH %d" % width))
+    assert np.array_equal(PointCloud.from_path(classify("in.pcd", "out.pcd")).numpy(("x", "y", "z")), XYZ)
+    assert f"says that it has {points} points, but has 12" in caplog.text
+
+
+def test_zeros_after_the_points_are_padding_and_other_bytes_are_refused():
+    Path("in.pcd").write_bytes(whole_pcd("binary") + bytes(3200))
+    assert len(read("in.pcd")) == 12
+    for data in ("binary", "binary_compressed"):
+        Path("in.pcd").write_bytes(whole_pcd(data) + b"more")
+        with pytest.raises(FewpointError, match="damaged"):
+            read("in.pcd")
+
+
+@pytest.mark.parametrize("data", ["ascii", "binary", "binary_compressed"])
+@pytest.mark.parametrize(
+    ("stored", "names"),
+    [("w w", ["w", "w_2"]), ("Höhe[m] échos/s", ["Höhe[m]", "échos/s"]), ("red rgb", ["red", "rgb"])],
+)
+def test_odd_and_clashing_names_lose_no_field(data, stored, names):
+    Path("in.pcd").write_bytes(whole_pcd(data, f"x y z {stored}", np.full((12, 2), (0.5, 1.5))))
+    fields = read(classify("in.pcd", "out.pcd")).fields
+    assert [fields[name][0] for name in names] == [0.5, 1.5]

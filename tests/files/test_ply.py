@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from files.making import classify, save_text, scattered
 
+from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import open_scan, read, read_labels
+from fewpoint.io import open_scan, read, read_labels, write
+from fewpoint.io.feature_fields import choose_fields
 
 ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
 
@@ -76,13 +78,63 @@ def test_ascii_map_coordinates_declared_as_float_are_not_rounded():
 @pytest.mark.parametrize("encoding", ORDERS)
 @pytest.mark.parametrize("element", [b"vertex 200", b"face 1"])
 def test_a_header_that_promises_too_much_is_refused_at_once(encoding, element):
-    Path("big.ply").write_bytes(mesh(encoding, [(0, 1, 2)])[0].replace(element, element + b"000000000000"))
+    data = mesh(encoding, [(0, 1, 2)], faces_first=encoding == "ascii" and b"vertex" in element)[0]
+    Path("big.ply").write_bytes(data.replace(element, element + b"000000000000"))
     with pytest.raises(FewpointError, match=r"big\.ply is cut short: its header promises"):
         open_scan("big.ply")
 
 
 @pytest.mark.parametrize("encoding", ORDERS)
-def test_a_header_that_promises_too_little_is_refused(encoding):
-    Path("in.ply").write_bytes(mesh(encoding, [])[0].replace(b"vertex 200", b"vertex 100"))
+@pytest.mark.parametrize("count", [0, 100, 199])
+def test_more_vertices_than_promised_are_all_read(encoding, count, caplog):
+    Path("in.ply").write_bytes(mesh(encoding, [])[0].replace(b"vertex 200", b"vertex %d" % count))
+    assert np.array_equal(read(classify("in.ply", "out.ply")).xyz, scattered())
+    assert caplog.text.count(f"says that it has {count} points, but has 200") == 1
+
+
+def test_points_after_a_run_of_zeros_are_not_taken_for_padding():
+    write("in.ply", Cloud(np.vstack([scattered(5), np.zeros((9, 3)), scattered(5)])))
+    Path("in.ply").write_bytes(Path("in.ply").read_bytes().replace(b"vertex 19", b"vertex 5"))
+    assert len(read("in.ply")) == 19
+
+
+@pytest.mark.parametrize("count", [b"150", b"250"])
+def test_the_faces_of_an_ascii_mesh_show_where_its_vertices_end(count):
+    data, faces = mesh("ascii", [(0, 1, 2), (1, 2, 3)])
+    Path("in.ply").write_bytes(data.replace(b"vertex 200", b"vertex " + count))
+    assert np.array_equal(read(classify("in.ply", "out.ply")).xyz, scattered())
+    assert Path("out.ply").read_bytes().endswith(faces)
+    Path("cut.ply").write_bytes(data[: data.rindex(b"\n3 ") + 1])
+    with pytest.raises(FewpointError, match="cut short"):
+        read("cut.ply")
+
+
+@pytest.mark.parametrize("encoding", ORDERS)
+def test_undeclared_faces_are_not_taken_for_points(encoding):
+    Path("in.ply").write_bytes(mesh(encoding, [(0, 1, 2)] * 62)[0].replace(b"face 62", b"face 0"))
     with pytest.raises(FewpointError, match="more than its header declares"):
         open_scan("in.ply")
+
+
+@pytest.mark.parametrize("encoding", ORDERS)
+def test_properties_with_one_name_are_both_kept(encoding):
+    data = mesh(encoding, [])[0].replace(b"uchar red", b"uchar depth").replace(b"comment", b"Comment:")
+    Path("in.ply").write_bytes(data)
+    fields = read(classify("in.ply", "out.ply")).fields
+    assert (fields["depth"][7], fields["depth_2"][7]) == (7, -7)
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".pcd", ".csv"])
+def test_names_that_become_alike_when_written_lose_no_field(suffix):
+    fields = {"a b": [1], "a_b": [2], "v": [[3, 4]], "v_0": [5]}
+    write(f"a{suffix}", Cloud(scattered(1), {name: np.array(v, "u1") for name, v in fields.items()}))
+    assert np.hstack([v.ravel() for v in read(f"a{suffix}").fields.values()]).tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_splats_colour_is_learned_from_and_written_back_as_it_was():
+    colour = {f"f_dc_{i}": np.linspace(-1, i, 200, dtype="f4") for i in range(3)}
+    write("in.ply", Cloud(scattered(), colour | {"f_rest_0": colour["f_dc_0"], "opacity": colour["f_dc_1"]}))
+    assert choose_fields(open_scan("in.ply"), None) == list(colour)
+    after = read(classify("in.ply", "out.ply")).fields
+    assert "red" not in after
+    assert np.array_equal(after["f_dc_2"], colour["f_dc_2"])

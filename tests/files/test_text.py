@@ -144,3 +144,20 @@ def test_numbers_that_are_padded_with_zeros_are_still_numbers():
     save_text(Path("in.xyz"), "x y z intensity\n" + lines("{} {} {} 007"))
     assert set(read(classify("in.xyz", "out.laz")).fields["intensity"]) == {7}
     assert Path(classify("in.xyz", "out.xyz")).read_text().splitlines()[1].split()[3] == "007"
+
+
+def test_only_the_last_station_of_a_pts_file_can_be_cut_short(caplog):
+    assert len(read(save_text(Path("a.pts"), "5\n1 2 3\n4 5 6\n1\n7 8 9\n"))) == 3
+    assert "says that it has 6 points, but has 3" in caplog.text
+    with pytest.raises(FewpointError, match="cut short"):
+        read(save_text(Path("a.pts"), "1\n1 2 3\n4 5 6\n2\n7 8 9\n"))
+
+
+@pytest.mark.parametrize(
+    ("stored", "names"), [("w,w,w_2", ["w", "w_3", "w_2"]), ("450,550,650", ["450", "550", "650"])]
+)
+def test_odd_and_clashing_names_lose_no_field(stored, names):
+    path = save_text(Path("in.csv"), f"x,y,z,{stored}\n" + lines("{},{},{},1,2,3"))
+    after = read(classify(path, "out.csv"))
+    assert np.array_equal(after.xyz, XYZ)
+    assert [after.fields[name][0] for name in names] == [1, 2, 3]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import count
 
 import numpy as np
 
@@ -9,7 +10,17 @@ from fewpoint.core.cloud import Cloud
 
 AXES = ("x", "y", "z")
 COLOURS = ("red", "green", "blue")
-SURFACE_FIELDS = (*COLOURS, "nir", "intensity", "reflectance", "return_number", "number_of_returns")
+SPLAT_COLOURS = ("f_dc_0", "f_dc_1", "f_dc_2")
+SURFACE_FIELDS = (
+    *COLOURS,
+    *SPLAT_COLOURS,
+    "nir",
+    "intensity",
+    "reflectance",
+    "return_number",
+    "number_of_returns",
+)
+STATION = "station"
 KEPT_AS = {
     "classification": "original_class",
     "confidence": "original_confidence",
@@ -34,7 +45,7 @@ _SPELLINGS = {
     "classification": "classification class",
     "confidence": "confidence",
     "instance": "instance",
-    **{kept: kept.replace("_", "") for kept in KEPT_AS.values()},
+    **{name: name.replace("_", "") for name in (*KEPT_AS.values(), *SPLAT_COLOURS)},
 }
 _CANONICAL = {
     spelling: (rank, name)
@@ -58,6 +69,17 @@ def canonical_names(stored: Sequence[str]) -> list[str]:
             taken.add(name)
             names[i] = name
     return names
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with those that come again numbered: `width`, `width_2`."""
+    taken, found = set(names), dict[str, None]()
+    for name in names:
+        numbered = (f"{name}_{number}" for number in count(2))
+        found[next(n for n in numbered if n not in taken and n not in found) if name in found else name] = (
+            None
+        )
+    return list(found)
 
 
 def match_field(names: Collection[str], wanted: str) -> str | None:
@@ -85,4 +107,6 @@ def flat_columns(fields: Mapping[str, np.ndarray]) -> Iterable[tuple[str, np.nda
         if values.ndim == 1:
             yield name, values
         else:
-            yield from ((f"{name}_{i}", part) for i, part in enumerate(values.reshape(len(values), -1).T))
+            parts = values.reshape(len(values), -1).T
+            names = distinct([*fields, *(f"{name}_{i}" for i in range(len(parts)))])
+            yield from zip(names[len(fields) :], parts, strict=True)

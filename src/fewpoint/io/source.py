@@ -2,7 +2,6 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import AXES, canonical_names, flat_columns
+from fewpoint.io.fields import AXES, canonical_names, distinct, flat_columns
 
 CHUNK = 1_000_000
 
@@ -39,6 +38,13 @@ class Source(ABC):
     def crs(self) -> str | None:
         return None
 
+    def with_missing(self, field: str, values: np.ndarray) -> np.ndarray:
+        """A field's values, masked where they are its declared `no_data`."""
+        if field not in self.no_data:
+            return values
+        with np.errstate(over="ignore"):
+            return np.ma.masked_where(values == self.no_data[field], values, copy=False)
+
     @abstractmethod
     def chunks(self, fields: Sequence[str], size: int) -> Iterator[Cloud]:
         """The points in order, `size` at a time, with these fields."""
@@ -63,7 +69,8 @@ class Loaded(Source):
         """From columns under a file's own names, the coordinates among them."""
         pairs = list(columns)
         spelling = spelling_of(name, [stored for stored, _ in pairs])
-        source = cls(cloud_of(name, dict(pairs), spelling, [n for n in spelling if n not in AXES], crs))
+        named = dict(zip(spelling.values(), (values for _, values in pairs), strict=True))
+        source = cls(cloud_of(name, named, spelling, [n for n in spelling if n not in AXES], crs))
         source.spelling, source.layout = spelling, layout
         return source
 
@@ -79,9 +86,14 @@ class Loaded(Source):
 
 
 def spelling_of(name: str, stored: Sequence[str]) -> dict[str, str]:
-    """The stored name of each column by our name for it, having checked that the axes are there."""
-    if twice := [each for each, count in Counter(stored).items() if count > 1]:
+    """The stored name of each column by our name for it, having checked that the axes are there.
+
+    A name that comes twice is numbered, unless it is a coordinate's: then either column could be meant.
+    """
+    axes = (each for each, ours in zip(stored, canonical_names(stored), strict=True) if ours in AXES)
+    if twice := [each for each in axes if stored.count(each) > 1]:
         raise FewpointError(f"{name} has two fields called '{twice[0]}'. Rename one of them.")
+    stored = distinct(stored)
     spelling = dict(zip(canonical_names(stored), stored, strict=True))
     if missing := [axis for axis in AXES if axis not in spelling]:
         raise FewpointError(
@@ -151,11 +163,9 @@ def stored_columns(source: Source, chunk: Cloud, *, flat: bool = True) -> dict[s
     Args:
         flat: Whether to split a field with several values for each point, as `normal_0`, `normal_1`...
     """
-    columns = dict(zip(AXES, chunk.xyz.T, strict=True))
-    for name, values in chunk.fields.items():
-        name = f"original_{name}" if name in AXES else name
-        columns[name] = values.view(np.uint8) if values.dtype == bool else values
-    columns = {source.spelling.get(name, name): values for name, values in columns.items()}
+    names = [*AXES, *(f"original_{name}" if name in AXES else name for name in chunk.fields)]
+    values = [*chunk.xyz.T, *(v.view(np.uint8) if v.dtype == bool else v for v in chunk.fields.values())]
+    columns = dict(zip(distinct([source.spelling.get(name, name) for name in names]), values, strict=True))
     return dict(flat_columns(columns)) if flat else columns
 
 

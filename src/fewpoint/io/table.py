@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import canonical_names, plain
+from fewpoint.io.fields import AXES, canonical_names, plain
 
 SAMPLE_LINES = 200
 BLANKS = " "  # as a delimiter: any run of spaces and tabs
@@ -141,7 +141,9 @@ def _find_header(lines: Sequence[str], delimiter: str) -> tuple[int, str, list[s
             if each == BLANKS:  # the unit in "X (m)" is no column
                 cells = [cell for cell in cells if plain(cell) or cell[:1] not in "(["]
             is_sentence = each == BLANKS and "and" in cells
-            names_axes = {"x", "y"} <= set(canonical_names(cells)) and _count_numbers(cells) < 2
+            names = canonical_names(cells)
+            names_axes = {"x", "y"} <= set(names) and _count_numbers(cells) < 2
+            names_axes |= tuple(names[:3]) == AXES  # the others may be numbers, such as wavelengths
             if (names_axes or _has_geometry(cells)) and not is_sentence:
                 if not (found and mark and not found[1]):  # a comment does not replace a real header
                     found = at, mark, cells, each

@@ -21,6 +21,7 @@ _MODULES = {
     ".ply": "ply",
     ".pcd": "pcd",
     ".e57": "e57",
+    ".ptx": "ptx",
     **dict.fromkeys(TEXT_SUFFIXES, "text"),
     ".bin": "kitti",
     ".npy": "npy",
@@ -33,7 +34,7 @@ def is_scan(path: Path) -> bool:
 
 
 def is_writable(path: Path) -> bool:
-    return is_scan(path) and path.suffix.lower() != ".e57"
+    return is_scan(path) and path.suffix.lower() not in (".e57", ".ptx")
 
 
 def files_read(path: Path) -> list[Path]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
+from fewpoint.io.formats.counts import are_implausible
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import CHUNK, Loaded, Source
 
@@ -39,9 +40,8 @@ def companions_read(path: Path) -> list[Path]:
 def read(path: Path) -> Source:
     size = path.stat().st_size
     points = np.fromfile(path, "<f4", size // _POINT_BYTES * 4).reshape(-1, 4)
+    implausible = are_implausible(points[:, :3], _FARTHEST)
     with np.errstate(invalid="ignore"):
-        sizes = np.abs(points[:, :3])
-        implausible = (np.isfinite(sizes) & (sizes > _FARTHEST)) | ((sizes > 0) & (sizes < 1e-30))
         # With three or five values a point, as in nuScenes, coordinates land among the intensities.
         implausible[:, 0] |= points[:, 3] < 0
     if size % _POINT_BYTES or implausible.mean() > 0.005:

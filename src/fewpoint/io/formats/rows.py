@@ -73,10 +73,20 @@ class TextRows:
                     break
         if table is None:
             raise self._uneven(bytes(data))
-        return [
+        columns = [
             _strings(column) if i in text else self._values(column, data, i in numeric or i in axes)
             for i, column in enumerate(table.columns)
         ]
+        # Arrow reads whole numbers as floats if some are missing or need all 64 bits, which rounds long ids.
+        if long := [i for i, values in enumerate(columns) if i not in axes and _may_be_rounded(values)]:
+            table = self._table(data, long)
+            for i in long:
+                cells = _strings(table.column(i))
+                if all(cell.isdecimal() and len(cell) <= 20 and int(cell) < 2**64 for cell in cells):
+                    columns[i] = np.array(list(map(int, cells)), np.uint64)
+                elif i not in numeric and all(re.fullmatch(r"-?\d*|NA", cell) for cell in cells):
+                    columns[i] = cells
+        return columns
 
     def _tidier(self) -> Iterator[bytes | memoryview]:
         """The data, tidier each time. Every line keeps its number."""
@@ -143,6 +153,10 @@ class TextRows:
 
 def _is_numeric(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.int64(), pa.float64(), pa.null())
+
+
+def _may_be_rounded(values: np.ndarray) -> bool:
+    return values.dtype.kind == "f" and bool((values[values >= 2.0**53] <= 2.0**64).any())
 
 
 def _strings(column: pa.ChunkedArray) -> np.ndarray:

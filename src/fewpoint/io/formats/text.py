@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,14 +13,13 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import AXES, canonical_names
+from fewpoint.io.fields import AXES, canonical_names, distinct
+from fewpoint.io.formats.counts import note_count
 from fewpoint.io.formats.rows import TextRows, write_rows
 from fewpoint.io.formats.unnamed import name_columns
 from fewpoint.io.saving import as_text, atomic, from_text
 from fewpoint.io.source import Loaded, Source, cut_short, stored_columns
 from fewpoint.io.table import BLANKS, COMMENT, SAMPLE_LINES, Dialect, is_comment, sniff, split_rows
-
-log = logging.getLogger(__name__)
 
 _START_BYTES = 1 << 18
 _COUNT_LINE = rb"[ \t]*(\d{1,18})[ \t\r]*"
@@ -90,7 +88,8 @@ def read(path: Path) -> Source:
         named = list(zip(names, columns, strict=True))
     else:
         named = list(name_columns(path, columns).items())
-    padded = {name: length for (name, _), length in zip(named, digits, strict=False) if length}
+    lengths = zip(distinct([name for name, _ in named]), digits, strict=False)
+    padded = {name: length for name, length in lengths if length}
     return Loaded.from_columns(path.name, named, layout=_TextLayout(path.suffix.lower(), dialect, padded))
 
 
@@ -114,15 +113,15 @@ def _filler(dialect: Dialect) -> bytes:
 
 
 def _check_count(path: Path, dialect: Dialect, body: memoryview, held: int) -> None:
-    promised = dialect.promised
-    if promised is not None and promised != held:  # each station of a PTS file has a count of its own
-        promised += sum(map(int, re.findall(rb"(?m)^" + _COUNT_LINE + rb"$", body)))
-        if promised > held:
-            raise cut_short(path, promised, held)
-        if promised < held:
-            log.warning(
-                "%s says that it has %d points, but has %d. All of them are read.", path.name, promised, held
-            )
+    """Each station of a PTS file has a count of its own. Only the last one can be cut short."""
+    if dialect.promised is None or dialect.promised == held:
+        return
+    later = list(re.finditer(rb"(?m)^" + _COUNT_LINE + rb"$", body))
+    counts = [dialect.promised, *(int(found[1]) for found in later)]
+    last = sum(1 for _ in re.finditer(rb"\S.*", body[later[-1].end() :])) if later else held
+    if last < counts[-1]:
+        raise cut_short(path, held - last + counts[-1], held)
+    note_count(path, sum(counts), held)
 
 
 def check(path: Path, source: Source) -> None:

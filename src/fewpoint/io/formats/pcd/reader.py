@@ -1,6 +1,7 @@
 """Reading PCD in its three encodings."""
 
 import io
+import re
 import struct
 from itertools import accumulate
 from pathlib import Path
@@ -9,15 +10,16 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import AXES, canonical_names
-from fewpoint.io.source import Loaded, Source, cut_short, import_extra
+from fewpoint.io.fields import AXES, COLOURS, canonical_names
+from fewpoint.io.formats.counts import is_padding, note_count, surplus_records
+from fewpoint.io.source import Loaded, Source, cut_short, import_extra, spelling_of
 
 if TYPE_CHECKING:
     from pypcd4 import MetaData
 
 PACKED = ("rgb", "rgba")
 SHIFTS = {"red": 16, "green": 8, "blue": 0, "alpha": 24}
-_PADDING = "#$%&~~"  # how pypcd4 starts its name for a field called _
+_PADDING = re.compile(r"_(_\d+)?")  # there may be several fields called _
 _HEADER_LINES = 1000
 _MOST_VALUES = 100_000
 _BEST_COMPRESSION = 100  # LZF cannot pass 88
@@ -27,21 +29,24 @@ def read(path: Path) -> Source:
     with path.open("rb") as file:
         meta, line_count = _read_header(path, file)
         data = file.read()
-    if not meta.points:
+    if not data.strip() and not meta.points:
         raise FewpointError(f"{path} holds no points. Check how it was exported.")
     if meta.data.value == "ascii":
         values = _parse_ascii(path, meta, data, line_count + 1)
     else:
         values = _decode(path, meta, data)
-    columns = []
+    note_count(path, meta.points, len(values[0]))
+    meta = meta.model_copy(update={"points": len(values[0])})
+    columns: list[tuple[str, np.ndarray]] = []
     for name, column in zip(meta.fields, values, strict=True):
-        if name in PACKED and column.dtype.itemsize == 4 and column.ndim == 1:
+        has_colour = name in PACKED and set(COLOURS) & {*meta.fields, *dict(columns)}
+        if name in PACKED and column.dtype.itemsize == 4 and column.ndim == 1 and not has_colour:
             packed = np.ascontiguousarray(column).view(np.uint32)
             parts = {part: (packed >> shift).astype(np.uint8) for part, shift in SHIFTS.items()}
             columns += [
                 each for each in parts.items() if each[0] != "alpha" or name == "rgba" or each[1].any()
             ]
-        elif not name.startswith(_PADDING):
+        elif not _PADDING.fullmatch(name):
             columns.append((name, column))
     return Loaded.from_columns(path.name, columns, layout=meta)
 
@@ -63,6 +68,7 @@ def _read_header(path: Path, file: BinaryIO) -> tuple["MetaData", int]:
         defaults = {"COUNT": ["1"] * len(entries["FIELDS"]), "WIDTH": entries.get("POINTS", [])}
         entries = defaults | entries | {"VERSION": ["0.7"]}
         entries.setdefault("POINTS", [str(int(entries["WIDTH"][0]) * int(entries.get("HEIGHT", "1")[0]))])
+        names, entries["FIELDS"] = entries["FIELDS"], _plain_names(len(entries["FIELDS"]))
         meta = pypcd4.MetaData.parse_header([" ".join([key, *words]) for key, words in entries.items()])
         if not len(meta.fields) == len(meta.size) == len(meta.type) == len(meta.count):
             raise ValueError("FIELDS, SIZE, TYPE and COUNT differ in length")
@@ -74,7 +80,18 @@ def _read_header(path: Path, file: BinaryIO) -> tuple["MetaData", int]:
         raise FewpointError(
             f"{path} has a PCD header that is not valid ({cause}). Export it again."
         ) from error
-    return meta, count
+    return meta.model_copy(update={"fields": tuple(spelling_of(str(path), names).values())}), count
+
+
+def _plain_names(count: int) -> list[str]:
+    """What pypcd4 is told the fields are called, since it cannot parse every name."""
+    return [f"f{number}" for number in range(count)]
+
+
+def _check_whole(path: Path, meta: "MetaData", held: int) -> None:
+    """Fewer points than promised are a whole file only if they fill its grid."""
+    if held < meta.points and not 0 < held == meta.width * meta.height:
+        raise cut_short(path, meta.points, held)
 
 
 def _types(meta: "MetaData") -> list[np.dtype]:
@@ -86,17 +103,12 @@ def _parse_ascii(path: Path, meta: "MetaData", data: bytes, first_line: int) -> 
     from fewpoint.io.formats.rows import TextRows, narrowed
 
     width = sum(meta.count)
-    if meta.points * width > len(data):
+    if width > len(data):
         raise cut_short(path, meta.points, data.count(b"\n"))
     rows = TextRows(path, data, first_line, width, "," if b"," in data[:200] else " ")
     starts = dict(zip(canonical_names(meta.fields), accumulate(meta.count, initial=0), strict=False))
     columns = rows.parse(axes=[starts[axis] for axis in AXES if axis in starts], numeric=range(width))
-    if (held := len(columns[0])) < meta.points:
-        raise cut_short(path, meta.points, held)
-    if held > meta.points:
-        raise FewpointError(
-            f"{path} holds {held:,} points, but its header says {meta.points:,}. Mend the header."
-        )
+    _check_whole(path, meta, len(columns[0]))
     values = []
     for name, dtype, count in zip(canonical_names(meta.fields), _types(meta), meta.count, strict=True):
         column = np.column_stack(columns[:count]) if count > 1 else columns[0]
@@ -113,11 +125,12 @@ def _parse_ascii(path: Path, meta: "MetaData", data: bytes, first_line: int) -> 
 def _decode(path: Path, meta: "MetaData", data: bytes) -> list[np.ndarray]:
     shapes = [() if count == 1 else (count,) for count in meta.count]
     dtype = np.dtype(list(zip(meta.fields, _types(meta), shapes, strict=True)))
-    needed = meta.points * dtype.itemsize
     if meta.data.value == "binary":
-        if needed > len(data):
-            raise cut_short(path, meta.points, len(data) // dtype.itemsize)
-        records = np.frombuffer(data, dtype, meta.points)
+        count = min(meta.points, len(data) // dtype.itemsize)
+        _check_whole(path, meta, count)
+        axes = [n for n, ours in zip(meta.fields, canonical_names(meta.fields), strict=True) if ours in AXES]
+        count += surplus_records(path, data, count * dtype.itemsize, dtype, axes)
+        records = np.frombuffer(data, dtype, count)
         return [records[name].copy() for name in meta.fields]
 
     packed, unpacked = struct.unpack("<II", data[:8].ljust(8, b"\xff"))
@@ -126,10 +139,12 @@ def _decode(path: Path, meta: "MetaData", data: bytes) -> list[np.ndarray]:
     damaged = FewpointError(
         f"{path} is damaged: its compressed points do not match its header. Export it again."
     )
-    if unpacked != needed or needed > _BEST_COMPRESSION * packed:
+    points, rest = divmod(unpacked, dtype.itemsize)
+    if rest or unpacked > _BEST_COMPRESSION * packed or not is_padding(data, 8 + packed):
         raise damaged
+    told = meta.model_copy(update={"fields": _plain_names(len(meta.fields)), "points": points})
     try:
-        stream = io.BytesIO(meta.compose_header().encode() + data)
+        stream = io.BytesIO(told.compose_header().encode() + data)
         records = import_extra("pypcd4", "pcd", path).PointCloud.from_fileobj(stream).pc_data
     except (ValueError, TypeError, RuntimeError) as error:
         raise damaged from error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewpoint.core.cloud import Cloud
-from fewpoint.io.fields import AXES, COLOURS, canonical_names
+from fewpoint.io.fields import AXES, COLOURS, canonical_names, distinct
 from fewpoint.io.formats.pcd.reader import PACKED, SHIFTS
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import CHUNK, Source, import_extra, records_of, require_numbers, stored_columns, word
@@ -68,15 +68,12 @@ def _columns(
 ) -> dict[str, np.ndarray]:
     fields = dict(chunk.fields)
     parts = [name for name in SHIFTS if name in fields and fields[name].dtype == np.uint8]
-    if packed_name and set(COLOURS) <= set(parts):
+    if packed_name and packed_name not in fields and set(COLOURS) <= set(parts):
         packed = np.bitwise_or.reduce([fields[name].astype(np.uint32) << SHIFTS[name] for name in parts])
         fields = {packed_name if n in parts else n: packed if n in parts else v for n, v in fields.items()}
-    columns = {}
-    for number, (name, values) in enumerate(
-        stored_columns(source, Cloud(chunk.xyz, fields), flat=False).items()
-    ):
-        if number < 3:
-            columns[AXES[number]] = values.astype(np.float32) if is_single else values
-        else:
-            columns[word(name)] = values.astype(np.float32) if values.dtype == np.float16 else values
-    return columns
+    stored = stored_columns(source, Cloud(chunk.xyz, fields), flat=False)
+    own = getattr(source.layout, "fields", ())
+    names = distinct([*AXES, *(name if name in own else word(name) for name in list(stored)[3:])])
+    axes = [values.astype(np.float32) if is_single else values for values in chunk.xyz.T]
+    others = [v.astype(np.float32) if v.dtype == np.float16 else v for v in list(stored.values())[3:]]
+    return dict(zip(names, axes + others, strict=True))

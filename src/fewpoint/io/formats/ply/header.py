@@ -1,12 +1,13 @@
 """The header of a PLY file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
+from fewpoint.io.source import spelling_of
 
 BYTE_ORDERS: dict[str, Literal["=", "<", ">"]] = {
     "ascii": "=",
@@ -78,7 +79,7 @@ def read_header(path: Path, file: BinaryIO) -> Header:
         match [word.decode(errors="replace") for word in raw.split()]:
             case []:
                 pass
-            case ["comment" | "obj_info", *_]:
+            case [key, *_] if key.lower().startswith(("comment", "obj_info")):
                 comments.append(line)
             case ["format", name, _] if name in BYTE_ORDERS and not encoding:
                 encoding = name
@@ -99,8 +100,10 @@ def read_header(path: Path, file: BinaryIO) -> Header:
                     f"{path} line {number}: {line[:60]!r} is not valid in a PLY header. Mend it."
                 )
     vertices = next((element for element in elements if element.name.lower() == "vertex"), None)
-    if vertices is None or not vertices.count:
+    if vertices is None:
         raise FewpointError(f"{path} holds no points: it has no vertices. Check how it was exported.")
+    names = spelling_of(str(path), [each.name for each in vertices.properties]).values()
+    vertices.properties = [replace(p, name=name) for p, name in zip(vertices.properties, names, strict=True)]
     if lists := [each.name for each in vertices.properties if each.length_type]:
         raise FewpointError(f"{path}: its vertices hold a list, '{lists[0]}'. Export it without that.")
     return Header(path, encoding, comments, elements, vertices, number + 1)

@@ -9,6 +9,7 @@ import numpy as np
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import AXES
+from fewpoint.io.formats.counts import is_padding, note_count, surplus_records, too_long
 from fewpoint.io.formats.ply.header import CRS_COMMENT, Element, Header, read_header
 from fewpoint.io.source import Loaded, Source, cloud_of, cut_short, spelling_of
 
@@ -24,9 +25,23 @@ def read(path: Path) -> Source:
             for element in header.elements:
                 element.start, element.stop = start, _binary_end(header, element, data, start)
                 start = element.stop
-            if data[start : start + 64].strip(b"\0\t\n\r "):
-                raise _too_long(path)
+            if not is_padding(data, start):
+                _add_surplus(header, spelling, data)
     return _BinarySource(header, spelling)
+
+
+def _add_surplus(header: Header, spelling: dict[str, str], data: mmap) -> None:
+    """Take what follows the declared elements as more vertices, if those come last."""
+    vertices, dtype = header.vertices, _record_type(header)
+    if any(element.stop > vertices.stop for element in header.elements):
+        raise too_long(header.path)
+    more = surplus_records(header.path, data, vertices.stop, dtype, [spelling[axis] for axis in AXES])
+    note_count(header.path, vertices.count, vertices.count + more)
+    vertices.count += more
+
+
+def _record_type(header: Header) -> np.dtype:
+    return np.dtype([(each.name, each.type) for each in header.vertices.properties])
 
 
 class _BinarySource(Source):
@@ -41,7 +56,7 @@ class _BinarySource(Source):
 
     def chunks(self, fields: Sequence[str], size: int) -> Iterator[Cloud]:
         path, vertices = self.header.path, self.header.vertices
-        dtype = np.dtype([(each.name, each.type) for each in vertices.properties])
+        dtype = _record_type(self.header)
         for start in range(0, self.count, size):
             wanted = min(size, self.count - start)
             records = np.fromfile(path, dtype, wanted, offset=vertices.start + start * dtype.itemsize)
@@ -96,6 +111,7 @@ def _read_ascii(header: Header, spelling: dict[str, str], offset: int, data: byt
     ends = np.flatnonzero(letters == ord("\n"))
     is_filled = np.maximum.reduceat(letters, np.append(0, ends[:-1] + 1)) > ord(" ")
     bounds, done = np.append(0, ends[is_filled] + 1).clip(max=len(data)), 0
+    promised, header.vertices.count = header.vertices.count, _ascii_count(header, data, bounds)
     for element in header.elements:
         count = element.count if element.properties else 0
         if done + count >= len(bounds):
@@ -103,7 +119,7 @@ def _read_ascii(header: Header, spelling: dict[str, str], offset: int, data: byt
         element.start, element.stop = offset + int(bounds[done]), offset + int(bounds[done + count])
         done += count
     if done < len(bounds) - 1:
-        raise _too_long(header.path)
+        raise too_long(header.path)
 
     properties = header.vertices.properties
     start, stop = header.vertices.start - offset, header.vertices.stop - offset
@@ -121,15 +137,30 @@ def _read_ascii(header: Header, spelling: dict[str, str], offset: int, data: byt
         raise FewpointError(
             f"{header.path} is damaged: its lines are not one for each vertex. Export it again."
         )
+    note_count(header.path, promised, header.vertices.count)
     return Loaded.from_columns(header.path.name, columns, crs=_declared_crs(header), layout=header)
+
+
+def _ascii_count(header: Header, data: bytes, bounds: np.ndarray) -> int:
+    """The lines that the other elements leave, where they are plainly the vertices; else the declared count.
+
+    Args:
+        bounds: Where each line starts, and the last one ends.
+    """
+    vertices, lines = header.vertices, len(bounds) - 1
+    counts = [element.count if element.properties else 0 for element in header.elements]
+    at = header.elements.index(vertices)
+    first, stop = sum(counts[:at]), lines - sum(counts[at + 1 :])
+
+    def is_vertex(line: int) -> bool:
+        values = data[bounds[line] : bounds[line + 1]].split() if 0 <= line < lines else []
+        return len(values) == len(vertices.properties)
+
+    may_be_cut = stop == lines and stop - first < vertices.count
+    is_framed = is_vertex(first) and is_vertex(stop - 1) and not (is_vertex(first - 1) or is_vertex(stop))
+    return stop - first if first < stop and is_framed and not may_be_cut else vertices.count
 
 
 def _cut_short(header: Header, element: Element, held: int) -> FewpointError:
     things = "points" if element is header.vertices else f"items of '{element.name}'"
     return cut_short(header.path, element.count, held, things)
-
-
-def _too_long(path: Path) -> FewpointError:
-    return FewpointError(
-        f"{path} holds more than its header declares, so it may be damaged. Export it again."
-    )

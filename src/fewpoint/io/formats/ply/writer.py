@@ -10,7 +10,7 @@ import numpy as np
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.crs import parse_crs
-from fewpoint.io.fields import AXES
+from fewpoint.io.fields import AXES, distinct
 from fewpoint.io.formats.ply.header import BYTE_ORDERS, CRS_COMMENT, TYPE_NAMES, Element, Header
 from fewpoint.io.saving import atomic, copy_span
 from fewpoint.io.source import CHUNK, Source, records_of, require_numbers, stored_columns, word
@@ -46,7 +46,7 @@ def write(path: Path, source: Source, chunks: Iterator[Cloud]) -> None:
     columns = stored_columns(source, first)
     types = {name: _storable(values.dtype, declared.get(name)) for name, values in columns.items()}
     types |= {name: declared[name] for name in axes if name in declared}
-    names = list(columns) if declared else [*AXES, *map(word, list(columns)[3:])]
+    names = list(columns) if declared else distinct([*AXES, *map(word, list(columns)[3:])])
     order = BYTE_ORDERS[header.encoding]
     dtype = np.dtype(
         [(name, each.newbyteorder(order)) for name, each in zip(names, types.values(), strict=True)]
