@@ -50,6 +50,11 @@ FORMS = {
     "standard names": "x,y,z,class\n" + rows("{},{},{},{c}", ["Building", "ground", "building ", "2"]),
     "joined files": CLEAN + CLEAN,
     "a total": f"{CLEAN}Total,,,4\n",
+    "survey": "Name,Easting,Northing,Elevation,Code\n" + rows("GPS{i},{},{},{},{c}"),
+    "survey with no codes": "Name,Code,Easting,Northing,Elevation,Description\n" + rows("{i},,{},{},{},{c}"),
+    "survey with notes": "Point ID,E,N,H,Desc,Feature Code\n" + rows("{i},{},{},{},by the gate,{c}"),
+    "pnezd": "P,N,E,Z,D\n" + rows("{i},{1},{0},{2},{c}"),
+    "names with notes": "name,x,y,z,description\n" + rows("{c},{},{},{},checked"),
     "picking list": rows("{c},{},{},{}", ["building", "ground"] * 2),
     "class last": rows("{} {} {} {c}"),
     "name last": rows("{} {} {} {c}", ["building", "ground"] * 2),
@@ -167,6 +172,7 @@ def test_two_classes_on_one_point_are_left_out_and_their_rows_named(caplog):
         ("x,y,z,class\n", "no labelled points"),
         (CLEAN + "1,2,3,300\n", "row 6: class 300"),
         (CLEAN + "1,2,3,2.5\n", r"row 6: class 2\.5"),
+        (CLEAN + "1,2,3e200,2\n", "row 6 has a coordinate too large"),
         (CLEAN + "1,,3,2\n", "row 6: y is ''"),
         (CLEAN + "1,2,#REF!,2\n", "row 6: z is '#REF!'"),
         ("x,y,z,class\n#REF!,2,3,roof\n" + PLAIN, "row 2: x is '#REF!'"),
@@ -235,3 +241,9 @@ def test_clicks_in_a_folder_of_text_scans_are_not_taken_for_a_scan():
     with pytest.raises(FewpointError, match=r"clicks\.csv is given both as labels and as one of the scans"):
         labels_of(CLEAN, scans=".")
     assert len(read_labels("clicks.csv", "clicks.csv")) == len(PICKED)
+
+
+@pytest.mark.parametrize("name", ["{i}", "CP-{i}"])
+def test_a_name_that_only_numbers_the_points_is_no_class(name):
+    with pytest.raises(FewpointError, match="gives no class"):
+        labels_of("Name,Easting,Northing,Elevation\n" + rows(name + ",{},{},{}"))

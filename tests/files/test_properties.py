@@ -1,18 +1,20 @@
 """Seeded random clouds survive every format, and randomly damaged files give only our own error."""
 
-from contextlib import suppress
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from files.making import classify, scattered
+from files.test_pcd import whole_pcd
 from files.test_ply import mesh
+from files.test_ptx import station
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read, read_labels, write
 
-TRIALS = 100
+TRIALS = 200
 TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"]
 LOSSLESS = [".ply", ".pcd", ".xyz", ".txt", ".csv", ".asc", ".pts", ".npy", ".npz"]
 
@@ -94,9 +96,14 @@ def damaged(data, rng):
 
 
 def whole_file(kind):
-    if kind.endswith(".ply"):
+    if kind == "a.ptx":
+        return (station() + station("0.5")).encode()
+    if kind.endswith(".pcd"):
+        return whole_pcd(kind.removesuffix(".pcd"))
+    if kind.endswith(".ply") and kind != "a.ply":
         return mesh(kind.removesuffix(".ply"), [(0, 1, 2), (1, 2, 3, 4)], faces_first="big" in kind)[0]
-    write(kind, Cloud(scattered(20), {"intensity": np.arange(20, dtype="u2")}))
+    xyz = scattered(20, origin=np.zeros(3)) if kind == "a.bin" else scattered(20)
+    write(kind, Cloud(xyz, {"intensity": np.arange(20, dtype="u2")}))
     return Path(kind).read_bytes()
 
 
@@ -109,7 +116,13 @@ def whole_file(kind):
         "binary_big_endian.ply",
         "a.csv",
         "a.pts",
-        "a.pcd",
+        "a.xyz",
+        "a.ply",
+        "a.ptx",
+        "a.bin",
+        "ascii.pcd",
+        "binary.pcd",
+        "binary_compressed.pcd",
         "a.npy",
         "a.npz",
         "a.las",
@@ -119,11 +132,16 @@ def test_a_damaged_scan_is_read_or_gives_our_error(kind):
     rng, data, refused = np.random.default_rng(1), whole_file(kind), 0
     for _ in range(TRIALS):
         Path(f"bad-{kind}").write_bytes(damaged(data, rng))
+        started = time.process_time()
         try:
-            read(f"bad-{kind}")
+            cloud = read(f"bad-{kind}")
         except FewpointError as error:
             assert f"bad-{kind}" in str(error)
             refused += 1
+        else:
+            assert 0 < len(cloud) < len(data)
+            assert all(len(values) == len(cloud) for values in cloud.fields.values())
+        assert time.process_time() - started < 2
     assert refused > TRIALS / 4
 
 
@@ -132,6 +150,10 @@ def test_a_damaged_scan_is_read_or_gives_our_error(kind):
     ("name", "whole"),
     [
         ("a.csv", "x,y,z,class,instance\n{0},{1},{2},roof,1\n{3},{4},{5},2,0\n"),
+        (
+            "a.csv",
+            "Name;Easting;Northing;Elevation;Code;Object\nP1;{0};{1};{2};roof;7.5\nP2;{3};{4};{5};2;\n",
+        ),
         ("a.txt", "roof,{0},{1},{2}\nground,{3},{4},{5}\n"),
         ("a.txt", "{0} {1} {2} 6\n{3} {4} {5} 2\n"),
         ("a.csv", 'WKT,class\n"POINT ({0} {1})",6\n"POLYGON (({0} {1},{3} {4},{0} {4},{0} {1}))",2\n'),
@@ -149,5 +171,9 @@ def test_damaged_labels_are_read_or_give_our_error(name, whole):
     assert len(read_labels(xyz, name, for_training=False)) >= 2
     for _ in range(TRIALS):
         Path(name).write_bytes(damaged(data, rng))
-        with suppress(FewpointError):
-            read_labels(xyz, name, for_training=False)
+        try:
+            (labels,) = read_labels(xyz, name, for_training=False).scans
+        except FewpointError as error:
+            assert name in str(error)
+        else:
+            assert set(labels.index) <= set(range(len(xyz)))

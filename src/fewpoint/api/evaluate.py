@@ -12,7 +12,8 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.core.metrics import Calibration, Confusion, ObjectScores, Overlaps, object_scores
 from fewpoint.core.progress import report
 from fewpoint.io.fields import match_field
-from fewpoint.io.labels.marks import object_ids
+from fewpoint.io.labels.field import class_values
+from fewpoint.io.labels.ids import FieldIds
 from fewpoint.io.pairing import Classified, Side, point_pairs, scan_pairs
 
 log = logging.getLogger(__name__)
@@ -84,16 +85,17 @@ def evaluate(
         overlaps.append(Overlaps())
         guess_fields = [name for name in ("classification", "confidence", "instance") if name in guess.fields]
         true_fields = [names[true] for names in (true_classes, true_ids) if true in names]
+        our_ids, their_ids = _ids(guess, "instance"), _ids(true, true_ids.get(true, "instance"))
         for ours, theirs in point_pairs(guess, guess_fields, true, true_fields):
             right = _whole(theirs[true_classes[true]], true, true_classes[true])
             known = (right >= 0) & ~np.isin(right, skipped)
             right, classes = right[known], _whole(ours["classification"], guess, "classification")[known]
             confusion.add(right, classes)
             if with_confidence:
-                calibration.add(right == classes, np.nan_to_num(ours["confidence"][known]))
+                calibration.add(right == classes, np.nan_to_num(np.ma.filled(ours["confidence"][known], 0)))
             if with_objects and true in true_ids:
-                ids = object_ids(ours.get("instance", np.zeros(len(known)))[known])
-                overlaps[-1].add(right, object_ids(theirs[true_ids[true]][known]), classes, ids)
+                ids = our_ids(ours.get("instance", np.zeros(len(known)))[known])
+                overlaps[-1].add(right, their_ids(theirs[true_ids[true]][known]), classes, ids)
             done += len(known)
             report("Scoring", done, total)
 
@@ -117,17 +119,22 @@ def _field(side: Side, wanted: str, remedy: str) -> str:
     return name
 
 
+def _ids(side: Side, field: str) -> FieldIds:
+    return FieldIds(lambda: (chunk[field] for chunk in side.chunks([field])))
+
+
 def _has_negatives(side: Side, field: str) -> bool:
     for chunk in side.chunks([field]):
-        if chunk[field].dtype.kind not in "if":
+        if (values := class_values(chunk[field])).dtype.kind not in "if":
             return False
-        if (chunk[field] < 0).any():
+        if (values < 0).any():
             return True
     return False
 
 
 def _whole(values: np.ndarray, side: Side, field: str) -> np.ndarray:
-    """As int64, with -1 for NaN."""
+    """As int64, with -1 for a missing value."""
+    values = class_values(values)
     if values.dtype.kind == "f":
         values = np.where(np.isfinite(values), values, -1)
     if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and (values % 1).any()):

@@ -40,12 +40,14 @@ class Side:
         self._release()
 
     def chunks(self, fields: Sequence[str]) -> Iterator[dict[str, np.ndarray]]:
-        """The columns in `fields`, and ``xyz`` if there are coordinates."""
+        """The columns in `fields`, masked where they are missing, and ``xyz`` if there are coordinates."""
         if self._scan is None:
             yield {name: self._columns[name] for name in fields}
             return
         try:
-            yield from ({"xyz": chunk.xyz, **chunk.fields} for chunk in self._scan.chunks(fields))
+            with_missing = self._scan.source.with_missing
+            for chunk in self._scan.chunks(fields):
+                yield {"xyz": chunk.xyz} | {name: with_missing(name, v) for name, v in chunk.fields.items()}
         finally:
             self._release()
 

@@ -12,16 +12,17 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import AXES, canonical_names, plain
-from fewpoint.io.labels.marks import Clicks, Marks, object_ids
-from fewpoint.io.labels.shapes import (
-    CLASS_COLUMNS,
+from fewpoint.io.labels.columns import (
+    DEFAULT_NAME,
     INSTANCE_COLUMNS,
     SCAN_COLUMNS,
+    class_candidates,
+    class_column,
     find_column,
-    marks_of_shapes,
-    parse_wkt,
-    read_text,
 )
+from fewpoint.io.labels.ids import object_ids
+from fewpoint.io.labels.marks import Clicks, Marks
+from fewpoint.io.labels.shapes import marks_of_shapes, parse_wkt, read_text
 from fewpoint.io.saving import from_text, write_csv
 from fewpoint.io.table import BLANKS, GEOMETRY_COLUMNS, Dialect, is_comment, plain_number, sniff, split_rows
 
@@ -29,7 +30,6 @@ Row = tuple[int, list[str]]
 
 _LONGEST_CELL = 1 << 28  # an outline in WKT is one cell
 _TOTALS = ("total", "totals", "sum")
-_DEFAULT_NAME = re.compile(r"(point|pt|p|label)\s*[#_]?\s*\d+|#\d+", re.IGNORECASE)
 
 
 def read_table(path: Path) -> list[Marks]:
@@ -71,17 +71,18 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
     keys = [plain(cell) for cell in header]
     if twice := [key for key in (*AXES, "class", "label", "instance") if keys.count(key) > 1]:
         raise FewpointError(f"{name} has two columns called '{twice[0]}'. Remove or rename one.")
-    class_at = find_column(header, CLASS_COLUMNS)
+    last = len(header) - 1
     for number, cells in rows:
         if len(cells) > len(header):
-            if dialect.delimiter != BLANKS or class_at != len(header) - 1:
+            if dialect.delimiter != BLANKS or last not in class_candidates(header):
                 raise FewpointError(
                     f"{name} row {number} has {len(cells)} values, but the header names {len(header)} "
                     "columns. Check it for a stray separator or decimal commas."
                 )
-            cells[class_at:] = [" ".join(cells[class_at:])]
+            cells[last:] = [" ".join(cells[last:])]
         cells += [""] * (len(header) - len(cells))
 
+    class_at = class_column(header, lambda at: [cells[at] for _, cells in rows])
     names = canonical_names(header)
     geometry_at = find_column(header, GEOMETRY_COLUMNS)
     axes = [names.index(axis) for axis in AXES if axis in names]
@@ -102,7 +103,7 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
     def column(at: int) -> list[str]:
         return [from_text(cells[at]) for _, cells in rows]
 
-    if class_at is not None and (keys[class_at] == "class" or not _are_default_names(column(class_at))):
+    if class_at is not None:
         classes = _without_zeros(column(class_at), dialect) if dialect.mark == "//" else column(class_at)
         marks = replace(marks, classes=np.array(classes, object))
     if (at := find_column(header, INSTANCE_COLUMNS)) is not None:
@@ -111,10 +112,6 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
     if (at := find_column(header, SCAN_COLUMNS)) is not None:
         marks = replace(marks, scan=np.array(column(at), object))
     return marks
-
-
-def _are_default_names(cells: Sequence[str]) -> bool:
-    return bool(cells) and all(map(_DEFAULT_NAME.fullmatch, cells))
 
 
 def _without_zeros(classes: list[str], dialect: Dialect) -> list[str]:
@@ -149,7 +146,7 @@ def _without_header(name: str, dialect: Dialect, rows: list[Row]) -> list[Marks]
         return all((dialect.number(cells[at]) or 0) % 1 == 0 for _, cells in numeric if len(cells) > 3)
 
     if any(names):
-        names = ["" if _DEFAULT_NAME.fullmatch(each) else each for each in names]
+        names = ["" if DEFAULT_NAME.fullmatch(each) else each for each in names]
         # Among named rows, "6,x,y,z" is a click that was renamed to a number.
         for i, (_, cells) in enumerate(numeric):
             if len(cells) == 4 and not names[i]:

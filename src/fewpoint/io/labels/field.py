@@ -12,7 +12,8 @@ from fewpoint.core.cloud import Cloud, has_position, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.io.fields import is_withheld
-from fewpoint.io.labels.marks import class_keys, object_ids
+from fewpoint.io.labels.ids import FieldIds
+from fewpoint.io.labels.marks import class_keys
 from fewpoint.io.scan import Scan, find_field, in_turn
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ class Column:
         if isinstance(given, str):
             column = cls(scan, find_field(scan, given), None)
         else:
-            column = cls(scan, None, unmasked(given))
+            column = cls(scan, None, np.asanyarray(given))
         if column.array is not None and column.array.shape != (scan.count,):
             raise FewpointError(
                 f"{column.name} have shape {column.array.shape}. Give one value for each of its "
@@ -46,22 +47,35 @@ class Column:
         return f"{self.scan.name}, field '{self.field}'" if self.field else f"The labels of {self.scan.name}"
 
     def read(self) -> Iterator[tuple[np.ndarray, Cloud]]:
-        """The values for each chunk, and the chunk with its `withheld` flags if it has them."""
+        """The values for each chunk, and the chunk with its `withheld` flags. Missing values are masked."""
         start = 0
         for chunk in self.scan.chunks(
             name for name in self.scan.field_names if name in (self.field, "withheld")
         ):
             values = (
-                chunk.fields[self.field or ""]
+                self.scan.source.with_missing(self.field or "", chunk.fields[self.field or ""])
                 if self.array is None
                 else self.array[start : start + len(chunk)]
             )
             if values.ndim != 1:
                 raise FewpointError(f"{self.name} holds several values for each point. Choose another field.")
             if values.dtype == object:
+                values = unmasked(values)
                 values = np.where(np.equal(values, np.array(None)), "", values)
             yield values, chunk
             start += len(chunk)
+
+    def classes(self) -> Iterator[tuple[np.ndarray, Cloud]]:
+        """As `read`, with -1 or "" for a missing value."""
+        for values, chunk in self.read():
+            yield class_values(values), chunk
+
+
+def class_values(values: np.ndarray) -> np.ndarray:
+    """A masked value counts as -1, or as an empty name."""
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "buif":
+        return np.ma.filled(values.astype(np.float64), -1)
+    return unmasked(values)
 
 
 def labels_of_columns(
@@ -122,10 +136,10 @@ def labels_of_columns(
 
 def _ids_at(column: Column, index: np.ndarray) -> np.ndarray:
     """The object ids at ascending positions."""
-    parts, start = [], 0
+    parts, start, ids_of = [], 0, FieldIds(lambda: (values for values, _ in column.read()))
     for values, _ in column.read():
         low, high = np.searchsorted(index, (start, start + len(values)))
-        parts.append(object_ids(values[index[low:high] - start]))
+        parts.append(ids_of(values[index[low:high] - start]))
         start += len(values)
     return np.concatenate(parts)
 
@@ -135,7 +149,7 @@ def _survey(column: Column) -> tuple[bool, dict[str, None]]:
     texts: dict[str, None] = {}
     if column.scan.is_las and column.field == "classification":
         return False, texts
-    for values, _ in column.read():
+    for values, _ in column.classes():
         if values.dtype.kind not in "buif":
             texts |= dict.fromkeys(np.unique(values.astype(str)).tolist())
         elif values.dtype.kind in "bu" or (values < 0).any():
@@ -151,7 +165,7 @@ def _labelled(
     Adds the count of every code to `counts`.
     """
     indices, codes, start, unused = [], [], 0, 0
-    for values, chunk in column.read():
+    for values, chunk in column.classes():
         if values.dtype.kind not in "buif":
             texts, inverse = np.unique(values.astype(str), return_inverse=True)
             values = np.array([code_of_text[text] for text in texts])[inverse]

@@ -16,11 +16,14 @@ from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.core.metrics import count_rows
 from fewpoint.io import formats
 from fewpoint.io.labels.clicks import read_table
+from fewpoint.io.labels.columns import CLASS_COLUMNS, find_column
 from fewpoint.io.labels.field import labels_of_columns
-from fewpoint.io.labels.marks import Clicks, Marks, class_keys, object_ids
+from fewpoint.io.labels.ids import object_ids
+from fewpoint.io.labels.joining import separate_ids
+from fewpoint.io.labels.marks import Clicks, Marks, class_keys
 from fewpoint.io.labels.matching import OffTheScan
 from fewpoint.io.labels.placing import Placed, place
-from fewpoint.io.labels.shapes import CLASS_COLUMNS, find_column, read_geojson
+from fewpoint.io.labels.shapes import read_geojson
 from fewpoint.io.scan import Scan, open_scan
 
 log = logging.getLogger(__name__)
@@ -53,6 +56,7 @@ def labels_of_files(scans: Sequence[Scan], files: Sequence[LabelFile]) -> Labels
     codes, names = assign_codes(key for each in placed for key in _classes(each))
     parts = [_records(number, each, codes) for number, each in enumerate(placed)]
     labels = np.concatenate([np.empty(0, _RECORD), *parts])
+    separate_ids(labels, scans, [each.marks.name for each in placed])
 
     # A point's labels come together, with any that names an object first.
     labels = labels[np.lexsort((-labels["instance"], labels["index"], labels["scan"]))]
@@ -183,7 +187,7 @@ def _read_cloud(cut: Scan, *, own_classes: bool) -> Marks:
             step = np.fmax(step, np.spacing(np.nanmax(np.abs(single), 0, initial=0)))
     rows = np.arange(len(xyz)) + 1
     marks = Marks(cut.name, rows, xyz, None, rounding=step / 2, crs=cut.crs, row_word="point")
-    at = find_column(cut.field_names, CLASS_COLUMNS)
+    at = find_column(cut.field_names, (*CLASS_COLUMNS, "name"))
     if own_classes and at is not None:
         instances = ["instance"] if "instance" in cut.field_names else None
         # In a piece that someone cut out to label, LAS class 1 is as much a label as any other.

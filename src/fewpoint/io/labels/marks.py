@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from zlib import crc32
 
 import numpy as np
 
 from fewpoint.core.classes import ClassKey, checked_code, class_number
-from fewpoint.core.cloud import unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.table import MISSING
 
@@ -119,20 +117,3 @@ def class_keys(
 
 def _is_blank(text: str) -> bool:
     return text.strip().lower() in MISSING and text.strip().lower() != "none"  # "none" may well be a class
-
-
-def object_ids(values: Sequence[object] | np.ndarray) -> np.ndarray:
-    """(N,) int64 ids with 0 for no object, from numbers or from names such as `tree 7`."""
-    values = unmasked(values) if isinstance(values, np.ndarray) else values
-    if isinstance(values, np.ndarray) and values.dtype.kind in "buif":
-        numbers = values.astype(np.float64)
-        # Forestry tools mark "no tree" with the largest float.
-        return np.where((numbers > 0) & (numbers < 2**53), numbers, 0).astype(np.int64)
-    texts = ["" if value is None else str(value).strip().casefold() for value in values]
-    parsed = {text: 0.0 if text in MISSING else class_number(text) for text in sorted(set(texts))}
-    ids = {
-        text: max(int(n), 0) for text, n in parsed.items() if n is not None and abs(n) < 2**53 and n % 1 == 0
-    }
-    for text in parsed.keys() - ids.keys():
-        ids[text] = 2**32 + crc32(text.encode())  # the same in every file, and clear of numbered objects
-    return np.array([ids[text] for text in texts], np.int64)

@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
+from fewpoint.core.cloud import has_position
 from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.io.crs import within_degrees
 from fewpoint.io.frame import metric_frame
@@ -48,6 +49,10 @@ class _Best:
 def place(marks: Marks, scans: Sequence[Scan]) -> Placed:
     """Match by position. A row that names no scan goes to the one with the nearest point."""
     marks, allowed = _scans_allowed(marks, scans)
+    if len(nowhere := np.flatnonzero(~has_position(np.where(np.isnan(marks.xyz), 0, marks.xyz)))):
+        raise OffTheScan(
+            f"{marks.where(nowhere[0])} has a coordinate too large to be real. Mend or remove it."
+        )
     is_point = np.ones(len(marks), bool)
     is_point[list(marks.outlines)] = False
     best, covered, frames = _Best(len(marks)), [], {}

@@ -10,11 +10,9 @@ import numpy as np
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import plain
-from fewpoint.io.labels.marks import Marks, object_ids
-
-CLASS_COLUMNS = ("class", "classification", "label", "classname", "classid", "classcode", "category", "name")
-INSTANCE_COLUMNS = ("instance", "instanceid", "object")
-SCAN_COLUMNS = ("scan", "scanname")
+from fewpoint.io.labels.columns import INSTANCE_COLUMNS, SCAN_COLUMNS, class_column, find_column
+from fewpoint.io.labels.ids import object_ids
+from fewpoint.io.labels.marks import Marks
 
 Shape = np.ndarray | list[np.ndarray]
 """A (3,) point, or the (K, 2) rings of a polygon."""
@@ -31,12 +29,6 @@ def read_text(path: Path) -> str:
         raise FewpointError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
 
 
-def find_column(header: Sequence[str], spellings: Sequence[str]) -> int | None:
-    """The position of the column with the first of these names that the header has."""
-    keys = [plain(cell) for cell in header]
-    return next((keys.index(spelling) for spelling in spellings if spelling in keys), None)
-
-
 def read_geojson(path: Path) -> Marks:
     try:
         document = json.loads(read_text(path))
@@ -51,11 +43,11 @@ def read_geojson(path: Path) -> Marks:
     marks, source = marks_of_shapes(path.name, np.arange(len(shapes)) + 1, shapes, "feature")
     keys = list(dict.fromkeys(key for each in properties for key in each))
 
-    def column(spellings: Sequence[str]) -> list[object] | None:
-        at = find_column(keys, spellings)
+    def column(at: int | None) -> list[object] | None:
         return None if at is None else [properties[i].get(keys[at]) for i in source]
 
-    classes, instance, scan = map(column, (CLASS_COLUMNS, INSTANCE_COLUMNS, SCAN_COLUMNS))
+    classes = column(class_column(keys, lambda at: [each.get(keys[at]) for each in properties]))
+    instance, scan = (column(find_column(keys, names)) for names in (INSTANCE_COLUMNS, SCAN_COLUMNS))
     return replace(
         marks,
         classes=None if classes is None else np.fromiter(classes, object),
