@@ -1,5 +1,8 @@
 """Small scans and results for the tests of files."""
 
+import struct
+from pathlib import Path
+
 import laspy
 import numpy as np
 
@@ -36,7 +39,55 @@ def save_las(path, xyz, *, crs=None, **options):
     return path
 
 
-def classify(source, target, code=6, *, objects=False):
+def descriptor(name, code, *, options=0, no_data=b"", scale=0.0, offset=0.0, meaning=b""):
+    """The description of an extra field of a LAS file."""
+    return struct.pack("<2xBB32s4x72sd16xd16x32s", code, options, name, no_data, scale, offset, meaning)
+
+
+def with_extra_bytes(path, columns, *records, extended=(), **options):
+    """200 points with these columns as their extra bytes, under descriptions that laspy would not write."""
+    las = las_data(scattered(), **{f"column{i}": values for i, values in enumerate(columns)}, **options)
+    las.vlrs[:] = [laspy.VLR("LASF_Spec", 4, "", data) for data in records]
+    las.evlrs = laspy.vlrs.vlrlist.VLRList(laspy.VLR("LASF_Spec", 4, "", data) for data in extended)
+    with laspy.open(path, "w", header=las.header) as writer:
+        writer.write_points(las.points)
+        if extended:
+            writer.write_evlrs(las.evlrs)
+    return Path(path)
+
+
+def patched(path, at, layout, *values):
+    data = bytearray(Path(path).read_bytes())
+    struct.pack_into(layout, data, at, *values)
+    Path(path).write_bytes(data)
+    return Path(path)
+
+
+def unchunked(path):
+    """Turn a LAZ file of one chunk into one as the first LASzip wrote, with no table of chunks."""
+    data = path.read_bytes()
+    start = int.from_bytes(data[96:100], "little")
+    path.write_bytes(data[:start] + data[start + 8 : int.from_bytes(data[start : start + 8], "little")])
+    return patched(path, data.index(b"laszip encoded") + 52, "<H", 1)
+
+
+def with_keys(path, keys, xyz=None, *, wkt=None):
+    """A LAS 1.2 file with these GeoTIFF keys. Those with floats go in the record of doubles."""
+    las = las_data(scattered() if xyz is None else xyz, version="1.2", point_format=1)
+    directory, doubles = [1, 1, 0, len(keys)], []
+    for key, value in sorted(keys.items()):
+        if isinstance(value, int):
+            directory += [key, 0, 1, value]
+        else:
+            directory += [key, 34736, np.size(value), len(doubles)]
+            doubles += np.ravel(value).tolist()
+    records = {34735: np.array(directory, "<u2").tobytes(), 34736: np.array(doubles).tobytes(), 2112: wkt}
+    las.vlrs.extend(laspy.VLR("LASF_Projection", i, "", data) for i, data in records.items() if data)
+    las.write(path)
+    return path
+
+
+def classify(source, target, code=6, *, objects=False, names=None):
     """Write `source` as if a model had called every point `code` and numbered the points as objects."""
     scan = open_scan(source)
 
@@ -48,7 +99,7 @@ def classify(source, target, code=6, *, objects=False):
             yield Prediction(np.full(count, code, np.uint8), np.full(count, 0.75, np.float32), ids)
             start += count
 
-    scan.write(target, predictions(), classes={code: str(code)}, objects=objects)
+    scan.write(target, predictions(), classes={code: str(code)} | (names or {}), objects=objects)
     return target
 
 

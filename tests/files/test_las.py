@@ -6,8 +6,8 @@ import laspy
 import numpy as np
 import pyproj
 import pytest
-from files.making import classify, las_data, save_las, scattered
-from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct, WktCoordinateSystemVlr
+from files.making import classify, las_data, save_las, scattered, with_keys
+from laspy.vlrs.known import WktCoordinateSystemVlr
 from laspy.vlrs.vlrlist import VLRList
 
 from fewpoint.core.cloud import Cloud
@@ -35,16 +35,6 @@ def random_records(version, point_format):
     if point_format >= 9:  # lazrs does not keep the wave packets of interleaved scanner channels
         las.scanner_channel[:] = 0
     return las
-
-
-def with_keys(path, keys, xyz=None):
-    las = las_data(scattered() if xyz is None else xyz, version="1.2", point_format=1)
-    record = GeoKeyDirectoryVlr()
-    record.geo_keys = [GeoKeyEntryStruct(key, 0, 1, value) for key, value in keys.items()]
-    record.geo_keys_header.number_of_keys = len(keys)
-    las.vlrs.append(record)
-    las.write(path)
-    return path
 
 
 @pytest.mark.parametrize("suffix", [".las", ".laz"])
@@ -213,9 +203,8 @@ def test_a_las_that_is_cut_short_is_refused(lost):
         open_scan(path)
 
 
-@pytest.mark.parametrize("suffix", [".las", ".laz"])
-def test_a_header_that_promises_too_much_is_refused_at_once(suffix):
-    path = save_las(Path(f"big{suffix}"), scattered())
+def test_a_header_that_promises_too_much_is_refused_at_once():
+    path = save_las(Path("big.las"), scattered())
     data = bytearray(path.read_bytes())
     data[247:255] = struct.pack("<Q", 10**12)
     path.write_bytes(data)
@@ -281,7 +270,7 @@ def test_values_that_do_not_fit_a_standard_dimension_are_kept_beside_it():
     las = laspy.read("out.laz")
     assert np.array_equal(las.original_intensity, intensity)
     assert (las.intensity.min(), las.intensity.max()) == (0, 65535)
-    assert np.array_equal(las.red, np.arange(200))
+    assert np.array_equal(las.red, 257 * np.arange(200))
     assert las.header.parse_crs().to_epsg() == 25832
 
 

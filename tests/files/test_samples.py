@@ -9,6 +9,7 @@ from pypcd4 import PointCloud
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.io import read
+from fewpoint.io.fields import COLOURS
 
 REFUSED = {
     "sized_dims.ply": "no z coordinate",
@@ -79,6 +80,8 @@ def test_every_sample_is_read_and_written_back_or_refused_with_the_cause(data):
         assert after.crs == cloud.crs, path
         kept = after.fields | {"classification": after.fields.get("original_class")}
         for name, values in cloud.fields.items():
+            if path.suffix == ".e57" and name in COLOURS and values.max() <= 255:
+                values = 257 * values.astype(int)
             assert np.array_equal(kept.get(f"original_{name}", kept[name]), values, equal_nan=True), (
                 path,
                 name,

@@ -18,7 +18,7 @@ class Summary:
     Attributes:
         extent: (2, 3) the lowest and highest coordinates, in the file's units.
         unplaced: The number of points with no position.
-        ranges: The lowest and highest value of each field; None if it holds no numbers.
+        ranges: The lowest and highest value of each field besides no-data; None if it holds no numbers.
         counts: For each field that holds classes, the number of points with each value.
     """
 
@@ -43,6 +43,8 @@ def summarise(scan: Scan) -> Summary:
             extent[1] = np.fmax(extent[1], [values.max() for values in axes])
         for name, values in chunk.fields.items():
             known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
+            if name in scan.source.no_data:
+                known = known[known != scan.source.no_data[name]]
             if known.size and values.dtype.kind in "buif":
                 bounds = [known.min().item(), known.max().item(), *(ranges[name] or ())]
                 ranges[name] = min(bounds), max(bounds)

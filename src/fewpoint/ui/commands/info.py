@@ -56,7 +56,7 @@ def _show_scan(scan: "Scan") -> None:
 def _scan_facts(scan: "Scan", summary: "Summary") -> Iterator[tuple[str, str]]:
     from fewpoint.data.spacing import spacing_of
     from fewpoint.data.store import PointStore
-    from fewpoint.io.crs import parse_crs
+    from fewpoint.io.crs import read_crs, recover_crs, title
 
     yield "points", f"{scan.count:,}" + f" ({summary.unplaced:,} with no position)" * (summary.unplaced > 0)
     for axis, (low, high) in zip("xyz", summary.extent.T.tolist(), strict=True):
@@ -66,11 +66,11 @@ def _scan_facts(scan: "Scan", summary: "Summary") -> Iterator[tuple[str, str]]:
     if spacing is not None:
         length = f"{spacing * metres:.3g} m" if metres else f"{spacing:.3g}"
         yield "spacing", f"{length} to the fourth neighbour"
-    if crs := parse_crs(scan.crs, scan.name):
-        code = f"{':'.join(authority)}, " if (authority := crs.to_authority()) else ""
-        yield "CRS", f"{crs.name} ({code}{', '.join(dict.fromkeys(a.unit_name for a in crs.axis_info))})"
-    else:
+    if not scan.crs:
         yield "CRS", "none declared"
+    else:
+        crs = read_crs(scan.crs) or recover_crs(scan.crs)
+        yield "CRS", title(crs) if crs else "declared but not understood"
 
 
 def _number(value: float | str) -> str:

@@ -2,13 +2,16 @@
 
 import multiprocessing
 import os
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import laspy
 import lazrs
-from laspy.vlrs.known import ExtraBytesStruct
+
+from fewpoint.io.formats.las.header import RECORD_COUNT_AT
+from fewpoint.io.formats.las.records import Record
 
 _IMPORTED_IN = os.getpid()
 
@@ -20,8 +23,13 @@ def backend() -> laspy.LazBackend:
 
 
 @contextmanager
-def writing(temporary: Path, header: laspy.LasHeader, *, compress: bool) -> Iterator[laspy.LasWriter]:
-    """A writer whose failures are OSErrors, and which leaves text in the header as it found it."""
+def writing(
+    temporary: Path, header: laspy.LasHeader, records: Sequence[Record], *, compress: bool
+) -> Iterator[laspy.LasWriter]:
+    """A writer whose failures are OSErrors, and which leaves `records` and the header's text as they are."""
+    header = header.copy()
+    header.vlrs.clear()
+    header.extra_vlr_bytes = b"".join(map(bytes, records)) + header.extra_vlr_bytes
     try:
         with temporary.open("wb") as file:
             writer = laspy.LasWriter(
@@ -29,19 +37,7 @@ def writing(temporary: Path, header: laspy.LasHeader, *, compress: bool) -> Iter
             )
             yield writer
             writer.close()
+            file.seek(RECORD_COUNT_AT)
+            file.write(struct.pack("<I", len(writer.header.vlrs) + len(records)))
     except lazrs.LazrsError as error:
         raise OSError(str(error)) from error
-
-
-def freeze_extra_bytes(header: laspy.LasHeader, described: Sequence[ExtraBytesStruct] = ()) -> None:
-    """Fix the descriptions of the extra dimensions, the first of which are as `described`.
-
-    Left to itself, laspy drops no-data values and records each chunk's first value as the range.
-    """
-    for record in header.vlrs.extract("ExtraBytesVlr"):
-        added = record.extra_bytes_structs[len(described) :]
-        for description in added:
-            if description.data_type:  # for untyped bytes, the options hold their number
-                description.options &= ~(description.MIN_BIT_MASK | description.MAX_BIT_MASK)
-        data = b"".join(map(bytes, [*described, *added]))
-        header.vlrs.append(laspy.VLR(record.user_id, record.record_id, record.description, data))

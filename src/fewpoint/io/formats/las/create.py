@@ -8,24 +8,33 @@ from pathlib import Path
 
 import laspy
 import numpy as np
-from laspy.vlrs.known import WktCoordinateSystemVlr
+from laspy.header import GpsTimeType
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.crs import parse_crs
-from fewpoint.io.fields import AXES, COLOURS, flat_columns
-from fewpoint.io.formats.las.codec import freeze_extra_bytes, writing
-from fewpoint.io.formats.las.geokeys import as_wkt
+from fewpoint.io.fields import COLOURS, flat_columns
+from fewpoint.io.formats.las.codec import writing
+from fewpoint.io.formats.las.extra import (
+    MOST_IN_A_RECORD,
+    NAME_BYTES,
+    Extra,
+    columns_of,
+    describe,
+    named_apart,
+    point_format_with,
+)
+from fewpoint.io.formats.las.geokeys import wkt_record
+from fewpoint.io.formats.las.lookup import name_classes
 from fewpoint.io.formats.las.rewrite import check_wave_packets
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import CHUNK, Source, require_numbers
 
 log = logging.getLogger(__name__)
 
-_NAME_BYTES = 32
-_MOST_EXTRA_DIMENSIONS = 65535 // 192  # their descriptions share one record
 _DECIMALS = range(2, 13)
-_STRETCHED = ("intensity", "nir", *COLOURS)
+_FULL_COLOURS = (1, 255, 65535)  # fractions, 8 bits and 16 bits
+_SECONDS_IN_A_WEEK = 604_800
 
 
 @dataclass
@@ -49,12 +58,12 @@ def check(path: Path, source: Source) -> None:
     require_numbers(path, source)
     check_wave_packets(path, source)
     names = [name for name, _ in flat_columns(next(source.chunks(source.field_names, 1)).fields)]
-    if too_long := [name for name in names if len(name.encode()) > _NAME_BYTES]:
+    if too_long := [name for name in names if len(name.encode()) > NAME_BYTES]:
         raise FewpointError(
-            f"Cannot write {path}: LAS allows {_NAME_BYTES} bytes for a field's name, and '{too_long[0]}' "
+            f"Cannot write {path}: LAS allows {NAME_BYTES} bytes for a field's name, and '{too_long[0]}' "
             "is longer. Rename it, or write .ply instead."
         )
-    if len(names) > _MOST_EXTRA_DIMENSIONS - 4:
+    if len(names) > MOST_IN_A_RECORD - 4:
         raise FewpointError(
             f"Cannot write {path}: LAS has no room for {len(names)} fields. Write .ply instead."
         )
@@ -63,70 +72,75 @@ def check(path: Path, source: Source) -> None:
 def write(path: Path, source: Source, chunks: Iterator[Cloud], classes: Mapping[int, str] | None) -> None:
     first = next(chunks)
     columns = dict(flat_columns(first.fields))
-    header = _header(source, columns)
-    misfits = _misfits(source, header.point_format, columns)
-    stored = _add_dimensions(header, columns, misfits)
+    has_colour = any(name in columns for name in COLOURS)
+    standard = laspy.PointFormat(8 if "nir" in columns else 7 if has_colour else 6)
+    ranges = _ranges(source, standard, columns)
+    misfits = [name for name, span in ranges.items() if not span.fits(standard.dimension_by_name(name))]
+    fitting = {*list(standard.dimension_names)[3:]} - {*misfits}
+    others = [
+        Extra.new(name, "f4" if values.dtype == np.float16 else values.dtype)
+        for name, values in columns.items()
+        if name not in fitting
+    ]
+    extras = named_apart(others, standard)
+    stored = {other.name: extra.name for other, extra in zip(others, extras, strict=True)}
     for name in misfits:
         log.info("%s: '%s' does not fit LAS's field, so it is kept as '%s'.", path.name, name, stored[name])
+    stretches = _stretches(ranges, misfits)
+    header = _header(source, point_format_with(standard.id, extras), ranges.get("gps_time", _Range()))
+    crs = parse_crs(source.crs, source.name)
+    records = [*([wkt_record(crs)] if crs else []), *describe(extras), *name_classes(classes or {})]
 
     unplaced, compress = 0, path.suffix.lower() == ".laz"
-    with atomic(path) as temporary, writing(temporary, header, compress=compress) as writer:
+    with atomic(path) as temporary, writing(temporary, header, records, compress=compress) as writer:
         for chunk in chain([first], chunks):
             points = laspy.PackedPointRecord.zeros(len(chunk), header.point_format)
             points["return_number"] = points["number_of_returns"] = np.ones(len(chunk), np.uint8)
+            extra = columns_of(points, extras)
             for name, values in flat_columns(chunk.fields):
                 if name == "classification":
                     values = _class_codes(path, values)
-                if name in misfits and name in _STRETCHED:
-                    points[name] = _stretched(values, misfits[name])
-                if stored[name] in points.array.dtype.names:
-                    points.array[stored[name]] = values
-                else:  # a few bits of a byte
-                    points[name] = values.astype(np.uint8)
+                if name in stored:
+                    extra[stored[name]][:] = values
+                if name in stretches:
+                    points[name] = _stretched(values, *stretches[name])
+                elif name in fitting:  # some are a few bits of a byte
+                    points[name] = values if name in points.array.dtype.names else values.astype(np.uint8)
             unplaced += _place(points, chunk.xyz, header)
             writer.write_points(points)
     if unplaced:
         log.warning("%s: each point needs a position, so %d without one are withheld.", path.name, unplaced)
 
 
-def _header(source: Source, names: Collection[str]) -> laspy.LasHeader:
-    has_colour = any(name in names for name in COLOURS)
-    header = laspy.LasHeader(version="1.4", point_format=8 if "nir" in names else 7 if has_colour else 6)
+def _header(source: Source, point_format: laspy.PointFormat, times: _Range) -> laspy.LasHeader:
+    header = laspy.LasHeader(version="1.4", point_format=point_format)
     header.generating_software, header.global_encoding.wkt = "fewpoint", True
-    if crs := parse_crs(source.crs, source.name):
-        header.vlrs.append(WktCoordinateSystemVlr(as_wkt(crs)))
+    if times.low < 0 or times.high > _SECONDS_IN_A_WEEK:
+        header.global_encoding.gps_time_type = GpsTimeType.STANDARD
     header.offsets, header.scales = _grid(source)
     return header
 
 
-def _misfits(source: Source, point_format: laspy.PointFormat, names: Collection[str]) -> dict[str, _Range]:
-    """The fields with values that the standard dimension of their name cannot hold."""
+def _ranges(source: Source, point_format: laspy.PointFormat, names: Collection[str]) -> dict[str, _Range]:
+    """The values of each field that has a standard dimension of its name."""
     standard = set(point_format.standard_dimension_names) - {"classification"}
     ranges = {name: _Range() for name in source.field_names if name in standard and name in names}
     for chunk in source.chunks(list(ranges), CHUNK):
         for name, values in chunk.fields.items():
             ranges[name].add(values)
-    return {
-        name: span for name, span in ranges.items() if not span.fits(point_format.dimension_by_name(name))
-    }
+    return ranges
 
 
-def _add_dimensions(
-    header: laspy.LasHeader, columns: dict[str, np.ndarray], misfits: Collection[str]
-) -> dict[str, str]:
-    """Add an extra dimension for each column with no standard one. Returns where each column goes."""
-    standard = {dimension.name for dimension in header.point_format.dimensions[3:]}
-    taken = {*standard, *AXES, *header.point_format.dtype().names}
-    stored = {}
-    for name, values in columns.items():
-        if name in standard and name not in misfits:
-            stored[name] = name
-        else:
-            stored[name] = f"original_{name}" if name in taken else name
-            dtype = np.float32 if values.dtype == np.float16 else values.dtype
-            header.add_extra_dim(laspy.ExtraBytesParams(stored[name], dtype))
-    freeze_extra_bytes(header)
-    return stored
+def _stretches(ranges: Mapping[str, _Range], misfits: Collection[str]) -> dict[str, tuple[float, float]]:
+    """The values that become 0 and 65535, for each field that viewers expect to span 16 bits."""
+    stretches = {}
+    if "intensity" in misfits:
+        stretches["intensity"] = min(ranges["intensity"].low, 0), max(ranges["intensity"].high, 1)
+    for group in (COLOURS, ("nir",)):
+        held = [name for name in group if name in ranges]
+        high = max((ranges[name].high for name in held), default=0)
+        stretches |= dict.fromkeys(held, (0, next((full for full in _FULL_COLOURS if high <= full), high)))
+    return stretches
 
 
 def _grid(source: Source) -> tuple[np.ndarray, np.ndarray]:
@@ -149,9 +163,7 @@ def _has_decimals(values: np.ndarray, decimals: int) -> bool:
     )
 
 
-def _stretched(values: np.ndarray, span: _Range) -> np.ndarray:
-    """Values spread over 16 bits, so that viewers can still show them."""
-    low, high = min(span.low, 0), max(span.high, 1)
+def _stretched(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.rint(np.nan_to_num((values.astype(np.float64) - low) / (high - low)).clip(0, 1) * 65535)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import laspy
 
+from fewpoint.io.formats.las.records import Kind, Record, text_of
 from fewpoint.io.saving import copy_span
 from fewpoint.io.source import cut_short
 
@@ -18,22 +19,23 @@ _WAVEFORM_POINTER_AT = 227  # followed, in LAS 1.4, by the start and the number 
 class ExtendedRecord:
     """Where a record lies in its file, header included."""
 
-    user_id: str
-    record_id: int
+    kind: Kind
     start: int
     stop: int
 
-    def load(self, path: Path) -> laspy.VLR:
+    def load(self, path: Path) -> Record:
         with path.open("rb") as file:
-            file.seek(self.start)
-            return laspy.vlrs.vlrlist.VLRList.read_from(file, 1, extended=True)[0]
+            file.seek(self.start + _HEADER.size)
+            return Record(self.kind, file.read(self.stop - file.tell()))
 
 
 def find_records(path: Path, header: laspy.LasHeader) -> list[ExtendedRecord]:
     start, count = header.start_of_first_evlr, header.number_of_evlrs
     if header.version.minor == 3 and header.global_encoding.waveform_data_packets_internal:
         start = header.start_of_waveform_data_packet_record
-        count = int(start > 0)
+        count = 1
+    if start < header.offset_to_point_data:
+        return []
     records: list[ExtendedRecord] = []
     size = path.stat().st_size
     with path.open("rb") as file:
@@ -43,7 +45,7 @@ def find_records(path: Path, header: laspy.LasHeader) -> list[ExtendedRecord]:
             stop = start + _HEADER.size + length
             if stop > size:
                 break
-            records.append(ExtendedRecord(user_id.split(b"\0")[0].decode("latin-1"), record_id, start, stop))
+            records.append(ExtendedRecord((text_of(user_id), record_id), start, stop))
             start = stop
     if len(records) < count and header.version.minor > 3:  # many 1.3 files have had their waveforms cut off
         raise cut_short(path, count, len(records), "extended records")

@@ -1,35 +1,45 @@
 """Copying a LAS or LAZ file byte for byte, but for its classes and the fields that a run adds."""
 
 import logging
-from collections.abc import Iterable, Mapping
-from copy import deepcopy
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import laspy
 import numpy as np
 from laspy.header import Version
 from laspy.point.dims import is_point_fmt_compatible_with_version, preferred_file_version_for_point_format
-from laspy.vlrs.known import WktCoordinateSystemVlr
 
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.formats.las.codec import freeze_extra_bytes, writing
+from fewpoint.io.crs import is_understood, read_crs
+from fewpoint.io.formats.las.codec import writing
 from fewpoint.io.formats.las.extended import append_records
-from fewpoint.io.formats.las.geokeys import CUSTOM
+from fewpoint.io.formats.las.extra import Extra, columns_of, describe, named_apart, point_format_with
+from fewpoint.io.formats.las.geokeys import wkt_record
+from fewpoint.io.formats.las.lookup import name_classes
 from fewpoint.io.formats.las.reader import LasSource
+from fewpoint.io.formats.las.records import (
+    CLASS_LOOKUP,
+    CLASS_NAMES,
+    EXTRA_BYTES,
+    LASZIP,
+    WKT,
+    Record,
+    contents,
+    text_of,
+)
 from fewpoint.io.saving import atomic
 from fewpoint.io.source import CHUNK, Source
 
 log = logging.getLogger(__name__)
 
 _WIDER_FORMAT = {0: 6, 1: 6, 2: 7, 3: 7, 4: 9, 5: 10}
-_HIGHEST_OLD_CLASS = 31
+_OLD_CLASSES = set(range(32)) - {12}  # there, 12 is no class but a mark for overlap
 _DEGREES_PER_ANGLE_STEP = 0.006
-_ADDED = {
-    "original_class": ("u1", "Class before fewpoint ran"),
-    "confidence": ("f4", "Chance that the class is right"),
-    "instance": ("u4", "Object id, 0 for none"),
-}
+_ORIGINAL_CLASS = Extra.new("original_class", "u1", "Class before fewpoint ran")
+_CONFIDENCE = Extra.new("confidence", "f4", "Chance that the class is right")
+_INSTANCE = Extra.new("instance", "u4", "Object id, 0 for none")
 
 
 def rewrite(
@@ -45,22 +55,34 @@ def rewrite(
     """Write `source` with one prediction for each `size` points."""
     assert isinstance(source, LasSource)
     check_wave_packets(path, source)
-    header = _output_header(source, keep, highest_code=max(classes, default=0), objects=objects)
-    if source.header.vlrs.get_by_id("copc"):
+    format_id = _point_format_for(source, classes)
+    added = [_CONFIDENCE, *[_INSTANCE] * objects]
+    if "classification" in keep:
+        added.insert(0, replace(_ORIGINAL_CLASS, name=keep["classification"]))
+    extras, copied = _output_extras(source, format_id, keep, added)
+    header = _output_header(source, point_format_with(format_id, extras))
+    system = _as_wkt(source) if format_id != source.header.point_format.id else []
+    replaced = {LASZIP, EXTRA_BYTES, CLASS_LOOKUP, CLASS_NAMES, *(record.kind for record in system)}
+    vlrs = [each for each in source.vlrs if each.kind not in replaced and each.kind[0] != "copc"]
+    vlrs += [*system, *describe(extras), *name_classes(classes, source.metadata)]
+    extended = [each for each in source.extended if each.kind not in replaced and each.kind[0] != "copc"]
+    if any(record.kind[0] == "copc" for record in source.vlrs):
         log.warning("%s is COPC; %s is a plain file, without COPC's index.", source.name, path.name)
     with atomic(path) as temporary:
-        with writing(temporary, header, compress=path.suffix.lower() == ".laz") as writer:
+        with writing(temporary, header, vlrs, compress=path.suffix.lower() == ".laz") as writer:
             records = source.records(size, laspy.DecompressionSelection.all())
             for old, prediction in zip(records, predictions, strict=True):
                 new = _converted(old, header.point_format)
+                before, after = columns_of(old, source.extras), columns_of(new, extras)
+                for name, own_name in copied.items():
+                    after[name][:] = before[own_name]
                 if "classification" in keep:
-                    new["original_class"] = np.asarray(old["classification"])
+                    after[keep["classification"]][:] = np.asarray(old["classification"])
                 new["classification"] = prediction.classes
-                new["confidence"] = prediction.confidence
+                after["confidence"][:] = prediction.confidence
                 if objects:
-                    new["instance"] = prediction.instance
+                    after["instance"][:] = prediction.instance
                 writer.write_points(new)
-        extended = [record for record in source.extended if record.user_id != "copc"]
         append_records(source.path, extended, temporary, header)
 
 
@@ -79,71 +101,66 @@ def check_wave_packets(path: Path, source: Source) -> None:
             )
 
 
-def _output_header(
-    source: LasSource, keep: Mapping[str, str], *, highest_code: int, objects: bool
-) -> laspy.LasHeader:
-    header = deepcopy(source.header)
-    described = [each for vlr in header.vlrs.get("ExtraBytesVlr")[:1] for each in vlr.extra_bytes_structs]
-    header.vlrs[:] = [vlr for vlr in header.vlrs if vlr.user_id != "copc"]
-
-    format_id, version = header.point_format.id, max(header.version, Version(1, 1))
-    if highest_code > _HIGHEST_OLD_CLASS and format_id in _WIDER_FORMAT:
+def _point_format_for(source: LasSource, codes: Collection[int]) -> int:
+    format_id = source.header.point_format.id
+    if format_id in _WIDER_FORMAT and (misfits := set(codes) - _OLD_CLASSES):
         format_id = _WIDER_FORMAT[format_id]
         log.info(
             "%s: class %d needs LAS 1.4, so the output has point format %d.",
             source.name,
-            highest_code,
+            max(misfits),
             format_id,
         )
-        _declare_as_wkt(header, source)
-    if not is_point_fmt_compatible_with_version(format_id, str(version)):
-        version = Version.from_str(preferred_file_version_for_point_format(format_id))
+    return format_id
 
-    point_format = laspy.PointFormat(format_id)
-    standard = set(point_format.dimension_names)
-    for dimension in header.point_format.extra_dimensions:
-        name = f"original_{dimension.name}" if dimension.name in standard else dimension.name
-        point_format.dimensions.append(dimension._replace(name=keep.get(name, name)))
-    for description, dimension in zip(described, point_format.extra_dimensions, strict=False):
-        description.name = dimension.name.encode()
-        if dimension.name in ("confidence", "instance")[: 1 + objects]:
-            description.options &= ~(description.MIN_BIT_MASK | description.MAX_BIT_MASK)
-    wanted = {"original_class": "classification" in keep, "confidence": True, "instance": objects}
-    for name, (dtype, meaning) in _ADDED.items():
-        if wanted[name] and name not in point_format.dimension_names:
-            point_format.add_extra_dimension(laspy.ExtraBytesParams(name, dtype, meaning))
+
+def _output_extras(
+    source: LasSource, format_id: int, keep: Mapping[str, str], added: Sequence[Extra]
+) -> tuple[list[Extra], dict[str, str]]:
+    """The output's extra fields, and the input's name for each of them that is copied."""
+    own = [replace(extra, name=keep.get(extra.name, extra.name)) for extra in source.extras]
+    own = named_apart(own, laspy.PointFormat(format_id))
+    results = {extra.name: extra for extra in added}
+    copied = {
+        new.name: old.name for new, old in zip(own, source.extras, strict=True) if new.name not in results
+    }
+    extras = {extra.name: extra for extra in own} | results
+    return sorted(extras.values(), key=lambda extra: not extra.descriptor), copied
+
+
+def _output_header(source: LasSource, point_format: laspy.PointFormat) -> laspy.LasHeader:
+    header = source.header.copy()
+    version = max(header.version, Version(1, 1))
+    if not is_point_fmt_compatible_with_version(point_format.id, str(version)):
+        version = Version.from_str(preferred_file_version_for_point_format(point_format.id))
+    if point_format.id != header.point_format.id:
+        header.global_encoding.wkt = True
     header.set_version_and_point_format(version, point_format)
-    freeze_extra_bytes(header, described)
     return header
 
 
-def _declare_as_wkt(header: laspy.LasHeader, source: LasSource) -> None:
+def _as_wkt(source: LasSource) -> list[Record]:
     """Point formats 6 to 10 declare their system in WKT. GeoTIFF keys stay, as they may say more."""
-    if source.crs is None or CUSTOM in source.crs:
-        return
-    in_extended = any((r.user_id, r.record_id) == ("LASF_Projection", 2112) for r in source.extended)
-    if not in_extended:
-        header.vlrs.extract("WktCoordinateSystemVlr")
-        header.vlrs.append(WktCoordinateSystemVlr(source.crs))
-    header.global_encoding.wkt = True
+    declared = [text_of(data) for data in contents(source.metadata, WKT)]
+    if source.crs is None or source.crs in declared:
+        return []
+    crs = read_crs(source.crs)
+    if crs and is_understood(crs):
+        return [wkt_record(crs)]
+    log.warning("%s: its coordinate system is copied as it is, and other programs may miss it.", source.name)
+    return [wkt_record(crs)] if crs and not declared else []
 
 
 def _converted(old: laspy.PackedPointRecord, point_format: laspy.PointFormat) -> laspy.PackedPointRecord:
-    """The records in a format that has the same extra dimensions first, and perhaps more after them."""
+    """The standard fields of the records, in the same format or a wider one."""
     new = laspy.PackedPointRecord.zeros(len(old), point_format)
-    old_start = new_start = 0
-    if point_format.id != old.point_format.id:
-        old_start, new_start = old.point_format.num_standard_bytes, point_format.num_standard_bytes
-        for name in old.point_format.standard_dimension_names:
-            if name == "scan_angle_rank":
-                new["scan_angle"] = np.rint(old[name] / _DEGREES_PER_ANGLE_STEP)
-            else:
-                new[name] = np.asarray(old[name])
-    if length := old.point_format.size - old_start:
-        _bytes(new.array, new_start, length)[:] = _bytes(old.array, old_start, length)
+    if point_format.id == old.point_format.id:
+        standard = np.dtype(f"V{point_format.num_standard_bytes}")  # far faster than field by field
+        new.array.getfield(standard)[:] = old.array.getfield(standard)
+        return new
+    for name in old.point_format.standard_dimension_names:
+        if name == "scan_angle_rank":
+            new["scan_angle"] = np.rint(old[name] / _DEGREES_PER_ANGLE_STEP)
+        else:
+            new[name] = np.asarray(old[name])
     return new
-
-
-def _bytes(records: np.ndarray, start: int, length: int) -> np.ndarray:
-    """A view of the same bytes of each record, which copies far faster than field by field."""
-    return records.getfield(np.dtype(f"V{length}"), start)
