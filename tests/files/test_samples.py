@@ -15,7 +15,6 @@ REFUSED = {
     "sized_dims.ply": "no z coordinate",
     "unsized_dims.ply": "no z coordinate",
     "utm17_3.txt": "line 5 has 4 values",
-    ".ptx": "not a kind of scan",
 }
 PLY_TYPES = {"float": "f4", "double": "f8"}
 
@@ -38,6 +37,16 @@ def reference_ply(data):
     return np.frombuffer(body[:size] if is_first else body[-size:], dtype).reshape(-1, 3)
 
 
+def reference_ptx(lines):
+    scans = []
+    while lines:
+        end = 10 + int(lines[0]) * int(lines[1])
+        pose, local = np.array([line.split() for line in lines[6:10]], float), rows_of_numbers(lines[10:end])
+        scans.append(np.where(local.any(1, keepdims=True), local @ pose[:3, :3] + pose[3, :3], np.nan))
+        lines = lines[end:]
+    return np.vstack(scans)
+
+
 def reference(path):
     data = path.read_bytes()
     match path.suffix:
@@ -56,6 +65,8 @@ def reference(path):
             return cloud.numpy(cloud.fields[:3])
         case ".ply":
             return reference_ply(data)
+        case ".ptx":
+            return reference_ptx([line for line in data.splitlines() if line.strip()])
         case ".bin":
             return np.frombuffer(data, "<f4").reshape(-1, 4)[:, :3]
     return rows_of_numbers(data.splitlines())
@@ -67,20 +78,21 @@ def test_every_sample_is_read_and_written_back_or_refused_with_the_cause(data):
     ]
     assert len(paths) > 60
     for path in paths:
-        if cause := REFUSED.get(path.name, REFUSED.get(path.suffix)):
+        if cause := REFUSED.get(path.name):
             with pytest.raises(FewpointError, match=cause):
                 read(path)
             continue
         cloud, expected = read(path), reference(path)
         assert cloud.xyz.shape == expected.shape, path
-        assert np.allclose(cloud.xyz, expected, rtol=0, atol=1e-9), path
+        assert np.allclose(cloud.xyz, expected, rtol=0, atol=1e-9, equal_nan=True), path
 
-        after = read(classify(path, "out.laz" if path.suffix == ".e57" else f"out{path.suffix}"))
-        assert np.allclose(after.xyz, cloud.xyz, rtol=0, atol=1e-7 if path.suffix == ".e57" else 0), path
+        as_laz, placed = path.suffix in (".e57", ".ptx"), np.isfinite(expected).all(1)
+        after = read(classify(path, "out.laz" if as_laz else f"out{path.suffix}"))
+        assert np.allclose(after.xyz[placed], cloud.xyz[placed], rtol=0, atol=1e-7 * as_laz), path
         assert after.crs == cloud.crs, path
         kept = after.fields | {"classification": after.fields.get("original_class")}
         for name, values in cloud.fields.items():
-            if path.suffix == ".e57" and name in COLOURS and values.max() <= 255:
+            if as_laz and name in COLOURS and values.max() <= 255:
                 values = 257 * values.astype(int)
             assert np.array_equal(kept.get(f"original_{name}", kept[name]), values, equal_nan=True), (
                 path,
