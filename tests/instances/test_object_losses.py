@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
+from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import SelfPrediction
 from fewpoint.methods import discriminative_loss, propagate, self_prediction_loss
 from fewpoint.methods.self_prediction import deal_groups
@@ -74,6 +75,17 @@ def test_each_point_is_scored_where_it_was_unlabelled(variant, both):
     settings = SelfPrediction(variant=variant, groups=4, alpha=0.9, both_directions=both)
     loss = self_prediction_loss(embeddings, target, instance, settings, np.random.default_rng(2))
     torch.testing.assert_close(loss, wanted)
+
+
+def test_the_self_prediction_loss_of_a_batch_is_the_mean_over_its_samples():
+    batch = [each.unflatten(0, (2, 32)) for each in labelled_points()]
+    settings, rng = SelfPrediction(), np.random.default_rng(2)
+    first, second = (self_prediction_loss(*sample, settings, rng) for sample in zip(*batch, strict=True))
+    assert first > 0
+    loss = self_prediction_loss(*batch, settings, np.random.default_rng(2))
+    torch.testing.assert_close(loss, (first + second) / 2)
+    with pytest.raises(FewpointError, match=r"\(2, 32, 6\) do not go with"):
+        self_prediction_loss(batch[0], batch[1].flatten(), batch[2].flatten(), settings, rng)
 
 
 @pytest.mark.parametrize(

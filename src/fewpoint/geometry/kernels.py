@@ -7,6 +7,7 @@ compiles quickly and is safe to call from several threads and from worker proces
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -26,8 +27,12 @@ _allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile `function` on first use, and cache the result on disk."""
-    return numba.njit(function, cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    """Compile `function` on first use, and cache the result on disk if there is anywhere to write it."""
+    compiled = partial(numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    try:
+        return compiled(cache=True)
+    except RuntimeError:  # a read-only install, and no writable home or NUMBA_CACHE_DIR
+        return compiled()
 
 
 def thread_count() -> int:

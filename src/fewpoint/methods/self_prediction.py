@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import SelfPrediction
 from fewpoint.methods.label_propagation import propagate
 
@@ -23,15 +24,23 @@ def deal_groups(instance: np.ndarray, groups: int, rng: np.random.Generator, *, 
 def self_prediction_loss(
     embeddings: Tensor, target: Tensor, instance: Tensor, settings: SelfPrediction, rng: np.random.Generator
 ) -> Tensor:
-    """The Self-Prediction loss of one sample, before it is weighted by β.
+    """The Self-Prediction loss of one sample, or the mean over a batch, before it is weighted by β.
 
     Args:
-        embeddings: (N, H), those that `settings.variant` builds its graph on.
-        target: (N,) classes.
-        instance: (N,) object ids. Equal ids are one object.
+        embeddings: (N, H) or (B, N, H), those that `settings.variant` builds its graph on.
+        target: (N,) or (B, N) classes.
+        instance: Object ids, likewise. Equal ids within a sample are one object.
         settings: The variant, which says which labels are spread, and how groups are dealt.
         rng: Deals the groups.
     """
+    if not (embeddings.ndim in (2, 3) and embeddings.shape[:-1] == target.shape == instance.shape):
+        raise FewpointError(
+            f"Embeddings of shape {tuple(embeddings.shape)} do not go with classes of {tuple(target.shape)} "
+            f"and object ids of {tuple(instance.shape)}. Give (N, H) with (N,), or (B, N, H) with (B, N)."
+        )
+    if embeddings.ndim == 3:
+        samples = zip(embeddings, target, instance, strict=True)
+        return torch.stack([self_prediction_loss(*sample, settings, rng) for sample in samples]).mean()
     if settings.variant == "none" or len(embeddings) < settings.groups:
         return embeddings[:0].sum()
     dealt = deal_groups(instance.cpu().numpy(), settings.groups, rng, balanced=settings.balanced)

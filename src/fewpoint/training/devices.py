@@ -1,6 +1,7 @@
 """Where torch computes: choosing a device, moving batches to it, and limiting its threads."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,19 +11,26 @@ import torch
 
 from fewpoint.core.errors import FewpointError
 
+log = logging.getLogger(__name__)
+
 
 def pick_device(name: str | torch.device = "auto") -> torch.device:
-    """The device called `name`. "auto" is a CUDA GPU if there is one; under torchrun, this process's own."""
+    """The device called `name`. "auto" is a CUDA GPU if one works; under torchrun, this process's own."""
+    may_fall_back = name == "auto" and "LOCAL_RANK" not in os.environ  # a group's processes must agree
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and "LOCAL_RANK" in os.environ:
         name = f"cuda:{os.environ['LOCAL_RANK']}"
     try:
         device = torch.device(name)
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
+        torch.zeros(1, device=device).add(1).item()  # runs a kernel, which a GPU that is too old lacks
+    except (RuntimeError, AssertionError, ImportError, torch.cuda.DeferredCudaCallError) as error:
+        cause = str(error).partition("\n")[0].split(". ")[0][:100]
+        if may_fall_back:
+            log.warning("The GPU cannot be used (%s), so this runs on the CPU.", cause)
+            return torch.device("cpu")
         raise FewpointError(
-            f"The device '{name}' cannot be used ({str(error).splitlines()[0].split('. ')[0][:100]}). "
+            f"The device '{name}' cannot be used ({cause}). "
             "Choose auto, cpu, or a GPU that torch sees, such as cuda:0."
         ) from error
     return device

@@ -1,6 +1,7 @@
 """The ``fewpoint`` command."""
 
 import gc
+import io
 import signal
 import sys
 from importlib.metadata import version
@@ -43,6 +44,9 @@ def fewpoint(
 def main() -> None:
     """Run a command. A mistake ends with a message and status 2."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds like Ctrl-C, removing partial files
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # its code page may lack the letters of a name
+            stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # frequent collections slow the import of torch by a third
     try:
         app(prog_name="fewpoint")

@@ -29,11 +29,19 @@ def say(text: str, *, style: str | None = None) -> None:
 
 
 class _LogLines(logging.Handler):
+    """Each record as a line, but a warning only once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.ERROR:
             say(f"Error: {self.format(record)}", style="red")
         elif record.levelno >= logging.WARNING:
-            say(f"Warning: {record.getMessage()}", style="yellow")
+            if (message := record.getMessage()) not in self._warned:
+                say(f"Warning: {message}", style="yellow")
+            self._warned.add(message)
         else:
             say(record.getMessage())
 
