@@ -1,8 +1,9 @@
 """A trained model, and its file: the network's tensors as safetensors, with all else as JSON metadata."""
 
+import hashlib
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -24,12 +25,15 @@ from fewpoint.data.scene import Posterior, Tile
 from fewpoint.inference.stored import Rules
 from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
-from fewpoint.io import ScanLike, atomic, check_model_output, check_output, open_scan
+from fewpoint.io import ScanLike, atomic, check_output, open_scan, recording
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.training.devices import pick_device
 
 FORMAT, OLDEST_FORMAT = 3, 2
 """Raise the format when a feature, a layer or a field of the plan changes its meaning, and migrate."""
+_LARGEST_WEIGHT = (
+    1e12  # far above any that is learned, and below a third of the floats that random bytes make
+)
 
 
 @dataclass(eq=False)
@@ -65,6 +69,7 @@ class Model:
         *,
         keep_classes: Collection[int | str] = (),
         min_confidence: float = 0.0,
+        overwrite: bool = False,
     ) -> Prediction:
         """Classify a file, a `Cloud` or an (N, 3) array.
 
@@ -73,22 +78,26 @@ class Model:
             output: Where to write the scan with its classes too, in the format that the extension names.
             keep_classes: Points that already have one of these classes keep it.
             min_confidence: Points whose class is less sure than this, from 0 to 1, are left unclassified.
+            overwrite: Whether to replace a file that is not fewpoint's own unedited output.
         """
         opened, rules = open_scan(scan), Rules.of(self.plan.classes, keep_classes, min_confidence)
-        if output is not None:
-            check_output(output, [], opened)
+        check_output(output, [], opened, overwrite=overwrite)
         rules.check(opened)
         scene = open_scene(self.plan, [opened], keep_classes=bool(rules.keep))
         with local_workers(partial(predict_tile, self.plan, self.infer), len(scene.tiles())) as workers:
             (stored,) = predict_scene(scene, workers, rules)
         if output is not None:
-            stored.write(output)
+            stored.write(output, overwrite=overwrite)
         return stored.whole()
 
-    def save(self, path: str | os.PathLike) -> None:
-        """Write the model as one file, under any name but that of an existing scan or file of labels."""
-        check_model_output(path)
-        with atomic(path) as temporary:
+    def save(self, path: str | os.PathLike, *, overwrite: bool = False) -> None:
+        """Write the model as one file. `overwrite` is as for `predict`."""
+        check_output(path, [], "model", overwrite=overwrite)
+        self.write_checked(path, overwrite=overwrite)
+
+    def write_checked(self, path: str | os.PathLike, *, overwrite: bool) -> None:
+        """`save`, to a path that was checked before training. Whatever came there since, no work is lost."""
+        with recording(path, overwrite=overwrite), atomic(path) as temporary:
             temporary.write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:
@@ -99,6 +108,7 @@ class Model:
             "estimate": self.estimate and asdict(self.estimate),
         }
         tensors = {name: each.detach().cpu().contiguous() for name, each in self.network.state_dict().items()}
+        facts["checksum"] = _checksum(facts, tensors)
         return safetensors.torch.save(tensors, {"fewpoint": json.dumps(facts)})
 
 
@@ -122,7 +132,7 @@ def load(path: str | os.PathLike, *, device: str = "auto") -> Model:
     ) as error:
         raise FewpointError(
             f"{path} is not a fewpoint model, or is damaged. Give the file that fewpoint train wrote, "
-            "before any scans."
+            "before any scans, or copy it again."
         ) from error
     model.network.to(pick_device(device)).eval()
     return model
@@ -137,15 +147,27 @@ def _read(path: str | os.PathLike) -> Model:
             f"{path} has model format {facts['format']}, but this fewpoint reads {OLDEST_FORMAT} to "
             f"{FORMAT}. {'Upgrade fewpoint' if facts['format'] > FORMAT else 'Train it again'}."
         )
+    if facts["format"] > 2 and facts.pop("checksum") != _checksum(facts, tensors):
+        raise ValueError("its checksum is wrong")
     plan = _plan(_plan_of_format_2(facts["plan"]) if facts["format"] == 2 else facts["plan"])
     with torch.random.fork_rng([]):
         network = backbone_of(plan).build(plan)
     network.load_state_dict(tensors)
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise ValueError("its weights are not finite")
+    if not all((tensor.abs() < _LARGEST_WEIGHT).all() for tensor in tensors.values()):
+        raise ValueError("its weights are out of range")
+    if not all(size > 0 for size in (plan.spacing, plan.voxel, plan.levels)):
+        raise ValueError("its sizes are not positive")
     return Model(
         plan, network, _by_code(facts["clicks"]), facts["estimate"] and Estimate(**facts["estimate"])
     )
+
+
+def _checksum(facts: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]) -> str:
+    total = hashlib.sha256(json.dumps(facts).encode())
+    for name, tensor in sorted(tensors.items()):
+        total.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        total.update(tensor.reshape(-1).view(torch.uint8).numpy().tobytes())
+    return total.hexdigest()
 
 
 def _plan(stored: dict[str, Any]) -> Plan:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,11 +27,12 @@ from fewpoint.inference.workers import local_workers
 from fewpoint.io import (
     LabelsLike,
     ScanLike,
-    check_model_output,
     check_outputs,
+    finishing_all,
     label_paths,
     open_scan,
     read_labels,
+    recording,
 )
 from fewpoint.model import Model
 from fewpoint.products.object_table import require_objects, write_object_table
@@ -180,23 +180,30 @@ class Session:
         object_table: PathLike | None = None,
         keep_classes: Collection[int | str] | None = (),
         min_confidence: float = 0.0,
+        overwrite: bool = False,
     ) -> StoredPrediction:
         """Write the classified scan, and the model and the table of objects if they are named.
 
+        The other arguments are `Model.predict`'s.
         The prediction that it returns stays on disk until its `whole` or `chunks` are asked for.
         """
-        check_outputs(output, [Path(path) for path in (model, object_table) if path], self._inputs, self.scan)
+        check_outputs(
+            [(output, self.scan), (model, "model"), (object_table, "table")],
+            [self.scan.path, *self._inputs],
+            overwrite=overwrite,
+        )
         rules = self._rules(keep_classes, min_confidence)
         if object_table:
             require_objects(self.plan)
-        if model:
-            check_model_output(model)
-            self.model.save(model)
-        stored = self._predict(rules, cached=False)
-        if output is not None:
-            stored.write(output)
-        if object_table:
-            write_object_table([stored], object_table)
+        with finishing_all():
+            if model:
+                self.model.write_checked(model, overwrite=overwrite)
+            stored = self._predict(rules, cached=False)
+            if output is not None:
+                stored.write(output, overwrite=overwrite)
+            if object_table:
+                with recording(object_table, overwrite=overwrite):
+                    write_object_table([stored], object_table)
         return stored
 
     @cached_property

@@ -80,7 +80,7 @@ def test_the_file_can_be_filled_in_and_passed_back_and_answers_are_never_lost(mo
     lines = [",".join(rows[0]), *(",".join((row | {"class": "water"}).values()) for row in rows[:2])]
     asked.write_text("\n".join([*lines, *(",".join(row.values()) for row in rows[2:])]))
     assert len(fewpoint.io.read_labels(scan, [first, asked])) == len(PICKS) + 2
-    with pytest.raises(FewpointError, match="would be lost"):
+    with pytest.raises(FewpointError, match="has changed since"):
         command([tmp_path / "model", scan], asked, [str(first)])
     with pytest.raises(FewpointError, match="also an input"):
         command([tmp_path / "model", scan], tmp_path / "model")
@@ -90,7 +90,7 @@ def test_the_file_can_be_filled_in_and_passed_back_and_answers_are_never_lost(mo
 def test_answers_that_cannot_be_read_are_not_replaced(row, tmp_path):
     asked, content = tmp_path / "next.csv", b"x,y,z,class\n" + row
     asked.write_bytes(content)
-    with pytest.raises(FewpointError, match=r"next\.csv may hold answers"):
+    with pytest.raises(FewpointError, match=r"next\.csv is not on record"):
         fewpoint.suggest(None, SCAN, None, asked)
     assert asked.read_bytes() == content
 

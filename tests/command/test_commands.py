@@ -87,6 +87,13 @@ def test_predict_ends_with_status_2_after_finishing_the_good_scans():
         ("segment scan.laz -o a.laz", "No labels"),
         ("train scan.laz --labels clicks.csv -o clicks.csv", "also an input"),
         ("train scan.laz --labels clicks.csv -o m --backbone resnet", "one of moments"),
+        ("segment scan.laz --labels clicks.csv -o scan.laz --overwrite", "also an input"),
+        ("suggest scan.laz --labels clicks.csv -o clicks.csv --overwrite", "also an input"),
+        ("segment scan.laz --labels clicks.csv -o a.copc.laz", "not COPC"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --objects 6 --object-table t.gpkg", "Name it t.csv"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --report r.pdf", "Name it r.html"),
+        ("suggest scan.laz -o next.geojson", "Name it next.csv"),
+        ("sample-labels scan.laz -n 5 -o drawn.laz", "Name it drawn.csv"),
         ("predict scan.laz scan.laz -o out", "not a fewpoint model"),
     ],
 )
@@ -117,13 +124,11 @@ def test_every_public_name_can_be_imported():
 
 
 @pytest.mark.parametrize("name", ["other.laz", "other.csv", "other.geojson"])
-def test_a_model_replaces_a_model_under_any_name_but_no_scan_or_clicks(name, monkeypatch):
+def test_a_model_takes_no_name_of_a_scan_or_clicks(name, monkeypatch):
     model = fewpoint.train("scan.laz", "clicks.csv", epochs=1)
-    for _ in range(2):
-        model.save(name)
     Path(name).write_bytes(before := Path("scan.laz" if name == "other.laz" else "clicks.csv").read_bytes())
     with pytest.raises(fewpoint.FewpointError, match="scan or labels"):
-        model.save(name)
+        model.save(name, overwrite=True)
     monkeypatch.delattr("fewpoint.model.Model.fit")
     for line in ("train -o", "segment -o out.laz --save-model"):
         with pytest.raises(fewpoint.FewpointError, match="scan or labels"):

@@ -28,12 +28,16 @@ from fewpoint.io import (
 SUFFIXES = [".las", ".laz", ".ply", ".pcd", ".xyz", ".npy", ".npz", ".bin"]
 
 
+def files_here():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_interrupted_run_leaves_the_earlier_output_whole(suffix, small_chunks):
     scan = open_scan(save_las("in.laz", scattered(origin=np.zeros(3))))
     scan = open_scan(scan.read(())) if suffix == ".bin" else scan
     classify(scan, f"out{suffix}")
-    before = {path: path.read_bytes() for path in Path().iterdir()}
+    before = files_here()
 
     def interrupted():
         yield Prediction(np.ones(64, np.uint8), np.ones(64, np.float32))
@@ -41,7 +45,7 @@ def test_an_interrupted_run_leaves_the_earlier_output_whole(suffix, small_chunks
 
     with pytest.raises(KeyboardInterrupt):
         scan.write(f"out{suffix}", interrupted(), classes={1: "1"}, objects=False)
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert files_here() == before
 
 
 def test_a_full_disk_is_our_error_and_leaves_nothing():
@@ -64,7 +68,7 @@ def test_an_output_that_is_an_input_is_refused_under_any_name():
     Path("link.laz").symlink_to("in.laz")
     for output in ("in.laz", "link.laz", Path("in.laz").absolute(), "picks.txt"):
         with pytest.raises(FewpointError, match="is also an input"):
-            check_output(output, label_paths("roof=picks.txt"), scan)
+            check_output(output, label_paths("roof=picks.txt"), scan, overwrite=True)
     with pytest.raises(FewpointError, match="is also an input"):
         classify("in.laz", "link.laz")
 
@@ -73,7 +77,7 @@ def test_an_output_that_is_an_input_is_refused_under_any_name():
 def test_a_label_file_is_an_input_however_it_is_given(labels, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     with pytest.raises(FewpointError, match="is also an input"):
-        check_output(save_text(Path("picks.txt"), "1 2 3"), label_paths(labels))
+        check_output(save_text(Path("picks.txt"), "1 2 3"), label_paths(labels), "table")
 
 
 @pytest.mark.parametrize(
@@ -84,6 +88,7 @@ def test_a_label_file_is_an_input_however_it_is_given(labels, tmp_path, monkeypa
         (".", "is a folder"),
         ("in.laz/out.laz", "is a file"),
         ("out.bin", "no room"),
+        ("out.COPC.laz", r"not COPC\. Name it out\.laz"),
     ],
 )
 def test_an_output_that_cannot_be_written_is_refused_before_any_work(output, cause):
@@ -95,6 +100,13 @@ def test_inputs_with_one_name_get_outputs_of_their_own():
     inputs = ["a/x/scan.laz", "b/x/SCAN.laz", "a/other.ply", "a/x-site.e57", "a/x-site.laz", "c/hall.E57"]
     names = [path.name for path in output_paths(inputs, "out")]
     assert names == ["a-x-scan.laz", "b-x-SCAN.laz", "other.ply", "x-site.laz", "x-site-2.laz", "hall.laz"]
+
+
+def test_no_name_promises_copc_in_silence(caplog):
+    names = [path.name for path in output_paths(["a.copc.laz", "p/b.copc.laz", "q/b.laz", "copc.laz"], "out")]
+    assert names == ["a.laz", "p-b.laz", "q-b.laz", "copc.laz"]
+    write("plain.copc.laz", Cloud(scattered()))
+    assert "without COPC's index" in caplog.text
 
 
 def test_a_folder_stands_for_its_scans_whatever_the_case_of_their_extensions():

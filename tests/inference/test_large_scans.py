@@ -98,7 +98,7 @@ def test_only_results_of_the_same_model_options_and_input_are_skipped(suburb, qu
     shutil.copy(quarters[0] / "1.laz", quarters[0] / "0.laz")
     (tmp_path / "out/2.laz").write_bytes(b"spoilt")
     (tmp_path / "out/3.laz").unlink()
-    assert skipped() == [False, True, False, False]
+    assert skipped(overwrite=True) == [False, True, False, False]
     suburb.model.save(tmp_path / "model")
     other = fewpoint.load(tmp_path / "model")
     assert skipped(other) == [True] * 4
@@ -132,7 +132,7 @@ def test_a_full_disk_or_an_interrupt_leaves_the_earlier_result(
     output.write_bytes(b"earlier")
     monkeypatch.setattr(laspy.LasWriter, "write_points", write_some)
     with pytest.raises((FewpointError, KeyboardInterrupt)):
-        suburb.model.predict(quarters[0] / "0.laz", output)
+        suburb.model.predict(quarters[0] / "0.laz", output, overwrite=True)
     assert [path.read_bytes() for path in output.parent.iterdir()] == [b"earlier"]
 
 
@@ -154,7 +154,7 @@ def test_a_raw_scan_or_a_namesakes_result_is_not_replaced(suburb, quarters, tmp_
     folder, other = quarters[0], tmp_path / "other/0.laz"
     other.parent.mkdir()
     raw = shutil.copy(folder / "1.laz", other).read_bytes()
-    assert "did not write" in fewpoint.predict(suburb.model, folder / "0.laz", other.parent)[0].error
+    assert "not on record" in fewpoint.predict(suburb.model, folder / "0.laz", other.parent)[0].error
     assert other.read_bytes() == raw
     result = fewpoint.predict(suburb.model, other, tmp_path / "out")[0].output.read_bytes()
     assert "is the result of" in fewpoint.predict(suburb.model, folder / "0.laz", tmp_path / "out")[0].error
@@ -177,6 +177,43 @@ def test_a_result_that_was_edited_is_not_replaced(suburb, quarters, tmp_path, na
     assert path.read_bytes() == edited
     path.unlink()
     assert run(**options)[0].error is None
+
+
+@pytest.mark.parametrize("obstacle", ["a user's file", "a failed reading"])
+def test_a_survey_that_is_finished_in_two_runs_has_the_ids_of_one(
+    suburb, quarters, tmp_path, monkeypatch, obstacle
+):
+    def open_but_first(path):
+        return scans.open_scan(path.with_name("gone.laz") if path.name == "0.laz" else path)
+
+    def run():
+        return fewpoint.predict(suburb.model, folder, out, tiles=True, object_tables=True)
+
+    (folder, part), out = quarters, tmp_path / "out"
+    with monkeypatch.context() as patch:
+        if obstacle == "a user's file":
+            fewpoint.write(out / "0.laz", subset(suburb.scan, slice(10)))
+        else:
+            patch.setattr("fewpoint.inference.batch.open_scan", open_but_first)
+        assert [bool(each.error) for each in run()] == [True, False, False, False]
+        assert [each.skipped for each in run()] == [False, True, True, True]
+    (out / "0.laz").unlink(missing_ok=True)
+    assert not any(each.error for each in run())
+    ids = joined(out, part, "instance")
+    assert adjusted_rand_score(ids, suburb.whole.instance) > 0.999
+    assert len((out / "objects.csv").read_text().splitlines()) == len(np.unique(ids))
+
+
+def test_a_survey_is_not_renumbered_around_a_result_that_was_edited(suburb, quarters, tmp_path):
+    def run(**options):
+        return fewpoint.predict(suburb.model, quarters[0], tmp_path / "out", tiles=True, **options)
+
+    edited = laspy.read(run()[0].output)
+    edited.classification[:10] = 9
+    edited.write(tmp_path / "out/0.laz")
+    assert [each.skipped for each in run()] == [False, True, True, True]
+    assert all("would clash" in each.error for each in run(min_confidence=0.5)[1:])
+    assert not any(each.error or each.skipped for each in run(min_confidence=0.5, overwrite=True))
 
 
 def test_an_interrupt_among_many_files_ends_every_thread(

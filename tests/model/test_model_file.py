@@ -71,6 +71,25 @@ def test_a_stored_model_of_each_backbone_still_gives_its_classes_and_objects(pat
             assert np.mean(prediction.instance == expected.fields["instance"]) > 0.995
 
 
+def test_a_changed_bit_anywhere_in_a_model_is_refused(saved):
+    whole, rng = saved.read_bytes(), np.random.default_rng(0)
+    header = 8 + int.from_bytes(whole[:8], "little")
+    digits = [whole.index(key) + len(key) + 5 for key in (b"spacing", b"centre", b"checksum")]
+    for at in [*digits, *rng.integers(header, len(whole), 20)]:
+        saved.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(FewpointError, match="damaged"):
+            fewpoint.load(saved)
+
+
+def test_a_model_with_no_checksum_is_refused_if_noise_replaced_some_weights(tmp_path):
+    whole = (STORED / "format-2-moments.model").read_bytes()
+    noise = np.random.default_rng(0).bytes(64)
+    assert np.isfinite(np.frombuffer(noise, "<f4")).all()
+    (tmp_path / "model").write_bytes(whole[:-4096] + noise + whole[-4032:])
+    with pytest.raises(FewpointError, match="damaged"):
+        fewpoint.load(tmp_path / "model")
+
+
 def test_every_backbone_has_a_stored_model_with_objects():
     plans = [fewpoint.load(path).plan for path in STORED.glob("format-2-*.model")]
     assert {plan.backbone for plan in plans if plan.object_classes} == set(get_args(BackboneName))

@@ -119,6 +119,20 @@ def test_each_split_keeps_its_own_scores(download, tmp_path):
     assert [each["scores"] for each in saved] == [result.scores for result in results]
 
 
+def test_scores_that_were_edited_are_replaced_only_on_request(download, tmp_path):
+    def again(**options):
+        recipe = RECIPES["aadnet-s3dis"].override(**SMALL | {"points": 1200, "epochs": 1})
+        reproduce(recipe, download / "s3dis", tmp_path, device="cpu", **options)
+
+    again()
+    again()
+    (scores := tmp_path / "scores-area5.json").write_text("my notes")
+    with pytest.raises(FewpointError, match="--overwrite"):
+        again()
+    again(overwrite=True)
+    assert "mIoU" in scores.read_text()
+
+
 def test_a_checkpoint_is_not_resumed_with_other_labels(download, tmp_path):
     run("aadnet-s3dis", download, tmp_path, epochs=1)
     with pytest.raises(FewpointError, match=r"label_rate was 0\.0001, not 0\.01"):

@@ -12,7 +12,7 @@ def test_the_demo_scores_itself_truly_and_replaces_no_file(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fewpoint-demo").mkdir()
     (tmp_path / "fewpoint-demo" / "clicks.csv").write_text("mine")
-    with pytest.raises(fewpoint.FewpointError, match=r"already holds clicks\.csv"):
+    with pytest.raises(fewpoint.FewpointError, match=r"clicks\.csv is not on record.*--overwrite"):
         demo(tmp_path / "fewpoint-demo")
     demo()
     shown, folder = capsys.readouterr(), tmp_path / "fewpoint-demo-2"

@@ -8,13 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.inference import receipts
-from fewpoint.inference.batch import Outcome, predict_files
+from fewpoint.inference.batch import Job, Outcome, predict_files
 from fewpoint.inference.cluster import cluster_workers
 from fewpoint.inference.stored import Rules
 from fewpoint.inference.tiles import predict_tile
 from fewpoint.inference.workers import local_workers
-from fewpoint.io import scan_paths
+from fewpoint.io import provenance, scan_paths
 from fewpoint.model import Model, load
 from fewpoint.products.object_table import require_objects, write_object_table
 
@@ -31,6 +30,7 @@ def predict(
     workers: int | None = None,
     scheduler: str | None = None,
     device: str = "auto",
+    overwrite: bool = False,
 ) -> list[Outcome]:
     """Classify files of any size into `folder`, each under its own name.
 
@@ -47,6 +47,7 @@ def predict(
         workers: The number of Dask processes to start on this machine.
         scheduler: The address of a running Dask cluster.
         device: Where a model that is given as a file runs, here or on the workers.
+        overwrite: Whether to replace a file that is not fewpoint's own unedited output.
     """
     given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, str) else [scans]
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
@@ -57,7 +58,8 @@ def predict(
     rules = Rules.of(model.plan.classes, keep_classes, min_confidence)
     if object_tables:
         require_objects(model.plan)
-    recipe = receipts.digest(replace(model, clicks={}, estimate=None).to_bytes(), repr(rules))
+    recipe = provenance.digest(replace(model, clicks={}, estimate=None).to_bytes(), repr(rules))
+    job = Job(model.plan, rules, recipe, write_object_table if object_tables else None, overwrite)
     with ExitStack() as stack:
         cluster = None
         if workers is not None or scheduler is not None:
@@ -66,15 +68,12 @@ def predict(
             )
         predict_one = partial(predict_tile, model.plan, model.infer)
         return predict_files(
-            model.plan,
-            rules,
-            recipe,
+            job,
             paths,
             Path(folder),
             lambda jobs: nullcontext(cluster) if cluster else local_workers(predict_one, jobs),
             other_inputs=model_file,
             tiles=tiles,
-            write_table=write_object_table if object_tables else None,
         )
 
 
@@ -83,4 +82,4 @@ def _scans_to_predict(given: Sequence[str | os.PathLike], folder: Path) -> list[
     paths = scan_paths(given)
     if not any(Path(each).resolve() in folder.parents for each in given):
         return paths
-    return [path for path in paths if path.resolve().parent != folder or not receipts.source_of(path)]
+    return [path for path in paths if path.resolve().parent != folder or not provenance.source_of(path)]

@@ -27,15 +27,17 @@ def segment(
     unlabelled: float | Collection[float] | None = None,
     keep_classes: Collection[int | str] = (),
     min_confidence: float = 0.0,
+    overwrite: bool = False,
     **settings: Any,
 ) -> Segmentation:
     """Train on a scan and predict it. The arguments are those of `train` and `Model.predict`."""
     opened = open_scan(scan)
-    if output is not None:
-        check_output(output, label_paths(labels), opened)
+    check_output(output, label_paths(labels), opened, overwrite=overwrite)
     found = read_labels(
         opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
     )
     session = Session(opened, found, **settings)
-    stored = session.save(output, keep_classes=keep_classes, min_confidence=min_confidence)
+    stored = session.save(
+        output, keep_classes=keep_classes, min_confidence=min_confidence, overwrite=overwrite
+    )
     return Segmentation(session.model, stored.whole())

@@ -3,20 +3,7 @@
 import os
 from pathlib import Path
 
-import numpy as np
-
-from fewpoint.core.errors import FewpointError
-from fewpoint.core.labels import ScanLabels
-from fewpoint.io import (
-    LabelsLike,
-    Scan,
-    ScanLike,
-    check_output,
-    label_paths,
-    open_scan,
-    read_clicks,
-    read_labels,
-)
+from fewpoint.io import LabelsLike, ScanLike, check_output, label_paths, open_scan, read_labels
 from fewpoint.model import Model, load
 from fewpoint.semantic.suggestions import Suggestions
 from fewpoint.session import Session
@@ -31,6 +18,7 @@ def suggest(
     count: int = 50,
     seed: int = 0,
     device: str = "auto",
+    overwrite: bool = False,
 ) -> Suggestions:
     """Choose `count` points of a scan to label next. Memory does not grow with the scan.
 
@@ -40,37 +28,16 @@ def suggest(
         scan: A file, a `Cloud` or an (N, 3) array.
         labels: The labels so far, in any form that `train` takes.
         output: Where to write the suggestions too, as a clicks file to fill in.
+        overwrite: Whether to replace a file that is not fewpoint's own unedited output.
     """
-    opened = open_scan(scan)
+    opened, model_path = open_scan(scan), Path(model) if isinstance(model, str | os.PathLike) else None
+    check_output(output, [opened.path, model_path, *label_paths(labels)], "table", overwrite=overwrite)
     found = read_labels(opened, labels, for_training=False)
-    if output is not None:
-        model_path = Path(model) if isinstance(model, str | os.PathLike) else None
-        check_output(output, [opened.path, model_path, *label_paths(labels)])
-        _protect_answers(Path(output), opened, found.scans[0])
     if isinstance(model, str | os.PathLike):
         model = load(model, device=device)
     suggestions = Session(opened, found, model=model, backbone="moments", seed=seed, device=device).suggest(
         count
     )
     if output is not None:
-        suggestions.write(output)
+        suggestions.write_checked(output, overwrite=overwrite)
     return suggestions
-
-
-def _protect_answers(path: Path, scan: Scan, known: ScanLabels) -> None:
-    """Refuse to write over suggestions that someone filled in and has not yet copied to the labels."""
-    if not path.is_file():
-        return
-    try:
-        answered = any(read_clicks(path).classes)
-        answers = read_labels(scan, path if answered else None, for_training=False).scans[0]
-    except FewpointError as error:
-        raise FewpointError(
-            f"{path} may hold answers, so it is not replaced. Choose another name for the output. "
-            f"Reading it failed: {error}"
-        ) from error
-    if not np.isin(answers.index, known.index).all():
-        raise FewpointError(
-            f"{path} holds answers that are not among the labels, and they would be lost. "
-            f"Add --labels {path}, and choose another name for the output."
-        )

@@ -12,16 +12,18 @@ from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
 from fewpoint.data.compatibility import open_scene
 from fewpoint.data.plan import Plan
-from fewpoint.inference import receipts
 from fewpoint.inference.stored import Rules, StoredPrediction
 from fewpoint.inference.tiles import predict_scene
 from fewpoint.inference.workers import MOST_TILES, Workers
-from fewpoint.io import Scan, check_output, formats, open_scan, output_paths
+from fewpoint.io import Scan, check_output, formats, open_scan, output_paths, provenance
+from fewpoint.io.outputs import check_places, not_replaced
+from fewpoint.io.partial_files import clear_partial_files
 from fewpoint.io.scan import OBJECT_TABLE
 
 log = logging.getLogger(__name__)
 
 TableWriter = Callable[[Sequence[StoredPrediction], Path], None]
+Start = Callable[[int], AbstractContextManager[Workers]]
 
 
 @dataclass
@@ -43,40 +45,41 @@ class Outcome:
     counts: Counter[int] = field(default_factory=Counter)
 
 
-def predict_files(
-    plan: Plan,
-    rules: Rules,
-    recipe: str,
-    paths: Sequence[Path],
-    folder: Path,
-    start: Callable[[int], AbstractContextManager[Workers]],
-    *,
-    other_inputs: Sequence[Path],
-    tiles: bool,
-    write_table: TableWriter | None,
-) -> list[Outcome]:
-    """Classify each file into `folder`.
+@dataclass(frozen=True)
+class Job:
+    """What is done to every file.
 
-    Args:
+    Attributes:
         recipe: A digest of the model and the rules, which a finished result must share to be skipped.
-        start: Gives workers for about so many jobs.
-        write_table: Writes a table of objects beside each result or, with `tiles`, one for all.
+        write_table: Writes a table of objects beside each result, or one for a whole survey.
+        overwrite: Whether to replace files that are not our own unedited output.
     """
+
+    plan: Plan
+    rules: Rules
+    recipe: str
+    write_table: TableWriter | None
+    overwrite: bool
+
+
+def predict_files(
+    job: Job, paths: Sequence[Path], folder: Path, start: Start, *, other_inputs: Sequence[Path], tiles: bool
+) -> list[Outcome]:
+    """Classify each file into `folder`. `start` gives workers for about so many jobs."""
     outcomes = [Outcome(*pair) for pair in zip(paths, output_paths(paths, folder), strict=True)]
     groups = [outcomes] if tiles else [[outcome] for outcome in outcomes]
     tables = [
         Path(folder, OBJECT_TABLE if tiles else f"{group[0].output.name}.{OBJECT_TABLE}") for group in groups
     ]
-    _check_outputs(
-        [outcome.output for outcome in outcomes] + tables * bool(write_table), [*paths, *other_inputs]
-    )
+    outputs = [outcome.output for outcome in outcomes] + tables * bool(job.write_table)
+    check_places(outputs, [*paths, *other_inputs])
 
     with start(len(groups)) if len(groups) > 1 else nullcontext() as pool:
 
         def run(group: Sequence[Outcome], table: Path) -> None:
-            workers = (lambda _: nullcontext(pool)) if pool else start
-            _predict_group(plan, rules, recipe, group, table if write_table else None, write_table, workers)
-            if not write_table and table.exists() and any(outcome.counts for outcome in group):
+            with _reporting(*group) if len(group) == 1 else nullcontext():
+                _predict_group(job, group, table, (lambda _: nullcontext(pool)) if pool else start)
+            if not job.write_table and table.exists() and any(outcome.counts for outcome in group):
                 log.warning("%s describes an earlier result. Add --object-tables to renew it.", table)
 
         if len(groups) == 1:
@@ -91,100 +94,88 @@ def predict_files(
     return outcomes
 
 
-def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """Refuse to write over any input, in a time that does not grow as the square of their number."""
-    by_identity = {
-        file.stat().st_ino: path for path in inputs for file in formats.files_read(path) if file.exists()
-    }
-    for output in outputs:
-        existing = (file.stat().st_ino for file in formats.files_written(output) if file.exists())
-        check_output(output, [by_identity.get(identity) for identity in existing])
+def _predict_group(job: Job, group: Sequence[Outcome], table: Path, start: Start) -> None:
+    """Predict the files of one scene. Each result depends on all of them, written or not."""
 
+    def is_due(work: str) -> bool:
+        """Mark the results that are finished, and say whether anything is left that may be written."""
+        allowed = [outcome for outcome in group if not outcome.error]
+        for outcome in allowed:
+            outcome.skipped = provenance.is_finished(outcome.output, work)
+        return not all(outcome.skipped for outcome in allowed) or (bool(allowed) and is_table_due(work))
 
-def _protect_earlier(outcome: Outcome) -> None:
-    """Refuse to replace a scan that is no result, or the result of another scan of the same name."""
-    source = receipts.source_of(outcome.output) if outcome.output.exists() else outcome.scan
-    if source is None:
-        try:
-            is_result = "confidence" in open_scan(outcome.output).field_names
-        except FewpointError:
-            return  # not a scan at all
-        problem = None if is_result else "is a scan that fewpoint did not write"
-    else:
-        is_other = source.exists() and not source.samefile(outcome.scan)
-        problem = f"is the result of {source}" if is_other else None
-    if problem:
-        raise FewpointError(
-            f"{outcome.output} {problem}, so it is not replaced. Remove it, or choose another folder."
-        )
+    def is_table_due(work: str) -> bool:
+        return job.write_table is not None and not provenance.is_finished(table, work)
 
-
-def _protect_edits(output: Path) -> None:
-    """Refuse to replace a result that has changed, unless it is a binary file that is past reading."""
-    if not receipts.is_changed(output):
+    for file in [table, *(file for outcome in group for file in formats.files_written(outcome.output))]:
+        clear_partial_files(file)
+    work = provenance.digest(job.recipe, files=[f for each in group for f in formats.files_read(each.scan)])
+    if not is_due(work):
         return
-    if output.suffix.lower() not in formats.TEXT_SUFFIXES:
-        try:
-            open_scan(output)
-        except FewpointError:
-            return
-    raise FewpointError(
-        f"{output} has changed since predict wrote it, so it is not replaced. Move it elsewhere to keep "
-        "your edits, or remove it, and run again."
+    opened = _open(job, group)
+    if is_table_due(work):
+        check_output(table, [], "table", overwrite=job.overwrite)
+    if job.plan.object_classes:
+        _refuse_clashing_ids(list(opened.values()), work)
+    if not is_due(work):
+        return
+    scene = open_scene(
+        job.plan,
+        list(opened),
+        keep_classes=bool(job.rules.keep),
+        on_error=lambda scan, error: _fail(opened[scan], error),
     )
+    if len(scene.store.scans) < len(group):  # a run that can read them all numbers the objects otherwise
+        work = provenance.digest(work, repr([opened[scan].output.name for scan in scene.store.scans]))
+        if not is_due(work):
+            return
+    with start(len(scene.tiles())) as workers:
+        results = predict_scene(scene, workers, job.rules)
+    for result in results:
+        if not ((outcome := opened[result.scan]).skipped or outcome.error):
+            with _reporting(outcome):
+                result.write(outcome.output, overwrite=job.overwrite, work=work)
+                outcome.counts = result.counts()
+            result.scan.release()
+    if job.write_table and is_table_due(work):
+        with provenance.recording(table, overwrite=job.overwrite, work=work):
+            job.write_table(results, table)
 
 
-def _predict_group(
-    plan: Plan,
-    rules: Rules,
-    recipe: str,
-    group: Sequence[Outcome],
-    table: Path | None,
-    write_table: TableWriter | None,
-    start: Callable[[int], AbstractContextManager[Workers]],
-) -> None:
-    """Predict the files of one scene. Each result depends on all of them."""
-    work = receipts.digest(recipe, files=[file for each in group for file in formats.files_read(each.scan)])
-    for outcome in group:
-        outcome.skipped = receipts.is_finished(outcome.output, work)
-    table = None if table is None or receipts.is_finished(table, work) else table
-    if table is None and all(outcome.skipped for outcome in group):
-        return
-    opened: dict[Scan, Outcome] = {}
+def _open(job: Job, group: Sequence[Outcome]) -> dict[Scan, Outcome]:
+    """The scans that can be predicted. One whose output is refused is among them, with its error."""
+    opened = {}
     for outcome in group:
         with _reporting(outcome):
             scan = open_scan(outcome.scan)
-            check_output(outcome.output, [], scan)
-            rules.check(scan)
-            if not outcome.skipped:
-                _protect_earlier(outcome)
-                _protect_edits(outcome.output)
+            job.rules.check(scan)
             opened[scan] = outcome
+            with _reporting(outcome):
+                if not outcome.skipped:
+                    check_output(outcome.output, [], scan, overwrite=job.overwrite)
+                if not (outcome.skipped or job.overwrite):
+                    _protect_namesake(outcome)
             if len(group) > 1:
                 scan.release()
-    with _reporting(*group) if len(group) == 1 else nullcontext():
-        if table:
-            _protect_edits(table)
-        scene = open_scene(
-            plan,
-            list(opened),
-            keep_classes=bool(rules.keep),
-            on_error=lambda scan, error: _fail(opened[scan], error),
-        )
-        if not any(table or not opened[scan].skipped for scan in scene.store.scans):
-            return
-        with start(len(scene.tiles())) as workers:
-            results = predict_scene(scene, workers, rules)
-        for result in results:
-            if not (outcome := opened[result.scan]).skipped:
-                with _reporting(outcome):
-                    result.write(outcome.output)
-                    receipts.record(outcome.output, work, outcome.scan)
-                    outcome.counts = result.counts()
-                result.scan.release()
-        if table and write_table:
-            write_table(results, table)
-            receipts.record(table, work, group[0].scan)
+    return opened
+
+
+def _protect_namesake(outcome: Outcome) -> None:
+    """Nobody chose the output's name, so it does not replace the result of another scan."""
+    source = provenance.source_of(outcome.output)
+    if outcome.output.exists() and source and source.exists() and not source.samefile(outcome.scan):
+        raise not_replaced(outcome.output, f"is the result of {source}")
+
+
+def _refuse_clashing_ids(group: Sequence[Outcome], work: str) -> None:
+    """Write no part of a survey beside a result of other work that stays, and numbers its objects too."""
+    refused = [outcome.output for outcome in group if outcome.error and outcome.output.exists()]
+    if stale := [path for path in refused if provenance.receipt_of(path).work not in ("", work)]:
+        for outcome in group:
+            if not (outcome.error or outcome.skipped):
+                cause = f"its object ids would clash with those in {stale[0]}, which is not replaced"
+                remedy = "Move that file, or add --overwrite."
+                _fail(outcome, FewpointError(f"{outcome.output} is not written: {cause}. {remedy}"))
 
 
 @contextmanager

@@ -99,7 +99,7 @@ class StoredPrediction:
         xyz = np.concatenate([cloud.xyz for cloud in clouds])
         return Cloud(xyz, columns, self.scan.name, self.scan.crs), _joined(predictions)
 
-    def write(self, path: str | os.PathLike) -> None:
+    def write(self, path: str | os.PathLike, *, overwrite: bool = False, work: str = "") -> None:
         """Write the scan with its prediction, atomically, in the format that the extension names."""
 
         def chunks() -> Iterator[Prediction]:
@@ -109,7 +109,8 @@ class StoredPrediction:
                 progress.report("Writing", done, len(self._chunks))
 
         classes = {self.unclassified: "unclassified"} | self.plan.classes
-        self.scan.write(path, chunks(), classes=classes, objects=bool(self.plan.object_classes))
+        objects = bool(self.plan.object_classes)
+        self.scan.write(path, chunks(), classes=classes, objects=objects, overwrite=overwrite, work=work)
         progress.report("Writing", len(self._chunks), len(self._chunks))
 
     def _read(self, chunk: Chunk) -> Prediction:

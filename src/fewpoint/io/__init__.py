@@ -4,8 +4,9 @@ from fewpoint.io.frame import Frame, metric_frame
 from fewpoint.io.labels import LabelsLike, label_paths, read_labels
 from fewpoint.io.labels.clicks import read_clicks, write_clicks
 from fewpoint.io.labels.marks import Clicks
-from fewpoint.io.outputs import check_model_output, check_output, check_outputs, is_model, output_paths
-from fewpoint.io.saving import atomic, write_csv
+from fewpoint.io.outputs import check_output, check_outputs, is_model, output_paths
+from fewpoint.io.provenance import recording
+from fewpoint.io.saving import atomic, finishing_all, write_csv
 from fewpoint.io.scan import (
     Scan,
     ScanLike,
@@ -26,10 +27,10 @@ __all__ = [
     "Scan",
     "ScanLike",
     "atomic",
-    "check_model_output",
     "check_output",
     "check_outputs",
     "find_field",
+    "finishing_all",
     "is_model",
     "label_paths",
     "metric_frame",
@@ -39,6 +40,7 @@ __all__ = [
     "read",
     "read_clicks",
     "read_labels",
+    "recording",
     "scan_paths",
     "write",
     "write_clicks",

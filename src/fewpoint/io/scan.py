@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,9 +12,9 @@ import numpy as np
 from fewpoint.core.classes import checked_code
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.core.errors import FewpointError, first_few
-from fewpoint.io import formats
+from fewpoint.io import formats, provenance
 from fewpoint.io.fields import match_field
-from fewpoint.io.result_fields import fields_to_keep, with_results
+from fewpoint.io.result_fields import fields_to_keep, fields_written, with_results
 from fewpoint.io.source import CHUNK, Loaded, Source
 
 log = logging.getLogger(__name__)
@@ -81,6 +82,25 @@ class Scan:
     def _chunks(self, fields: Iterable[str], size: int) -> Iterator[Cloud]:
         return self.source.chunks([find_field(self, name) for name in fields], size)
 
+    def check_result(self, path: Path) -> None:
+        """Refuse a name for this scan's result whose format cannot be written, or would lose something."""
+        if path != without_copc(path):
+            raise FewpointError(
+                f"Cannot write {path}: fewpoint writes plain LAZ, not COPC. Name it {without_copc(path)}, "
+                "and convert that with pdal translate if you need COPC."
+            )
+        formats.check_writable(path, self.source)
+        if path.suffix.lower() == ".bin":
+            keep = fields_to_keep(self.field_names, self._predicted_fields(), objects=False)
+            if lost := [name for name, kept in keep.items() if kept != "original_class"]:
+                raise FewpointError(
+                    f"Cannot write {path}: a KITTI sweep has no room to keep the {' and '.join(lost)} that "
+                    f"{self.name} has now. Write .laz or .ply instead; for predict, convert the scan to that."
+                )
+
+    def _predicted_fields(self) -> Collection[str]:
+        return provenance.predicted_fields(self.path) if self.path else ()
+
     def write(
         self,
         path: str | os.PathLike,
@@ -88,6 +108,8 @@ class Scan:
         *,
         classes: Mapping[int, str],
         objects: bool,
+        overwrite: bool = False,
+        work: str = "",
     ) -> None:
         """Write this scan with its classes, atomically, in the format that the extension names.
 
@@ -95,22 +117,35 @@ class Scan:
             predictions: One for each of `chunks()`, consumed as the file is written.
             classes: The name of each code that can occur. They decide the point format of a LAS file.
             objects: Whether to write each prediction's object ids.
+            overwrite, work: As for `provenance.recording`.
         """
         path = Path(path)
         for code in classes:
             checked_code(code, str(path))
         if self.path is not None and path.exists() and path.samefile(self.path):
             raise FewpointError(f"The output {path} is also an input. Choose another name or folder.")
-        las = path.suffix.lower() in formats.LAS_SUFFIXES
-        keep = fields_to_keep(self.head(self.field_names).fields, objects=objects)
-        if self.is_las and las:
-            from fewpoint.io.formats.las.rewrite import rewrite
+        las, ours = path.suffix.lower() in formats.LAS_SUFFIXES, self._predicted_fields()
+        keep = fields_to_keep(self.field_names, ours, objects=objects)
+        fields = {*ours, *fields_written(objects=objects)}
+        with provenance.recording(path, overwrite=overwrite, work=work, source=self.path, fields=fields):
+            if self.is_las and las:
+                from fewpoint.io.formats.las.rewrite import rewrite
 
-            rewrite(path, self.source, CHUNK, predictions, keep, classes=classes, objects=objects)
-            return
-        pairs = zip(self.chunks(self.field_names), predictions, strict=True)
-        chunks = (with_results(*pair, keep, objects=objects, las=las) for pair in pairs)
-        formats.write(path, self.source, chunks, classes)
+                if (kept := keep.get("classification", "original_class")) != "original_class":
+                    keep |= {
+                        "original_class": kept,
+                        "classification": "original_class",
+                    }  # the name that it fills
+                rewrite(path, self.source, CHUNK, predictions, keep, classes=classes, objects=objects)
+            else:
+                pairs = zip(self.chunks(self.field_names), predictions, strict=True)
+                chunks = (with_results(*pair, keep, objects=objects, las=las) for pair in pairs)
+                formats.write(path, self.source, chunks, classes)
+
+
+def without_copc(path: Path) -> Path:
+    """`a.laz` for `a.copc.laz`, whose name promises an index that is not written."""
+    return path.with_name(re.sub(r"(?i)(?<=.)(\.copc)+(?=\.la[sz]$)", "", path.name)) if path.name else path
 
 
 def find_field(scan: Scan, wanted: str) -> str:
@@ -188,6 +223,8 @@ def read(path: str | os.PathLike) -> Cloud:
 
 
 def write(path: str | os.PathLike, cloud: Cloud) -> None:
-    """Write a cloud as a new file, atomically, in the format that the extension names."""
-    scan = open_scan(cloud)
-    formats.write(Path(path), scan.source, scan.chunks(scan.field_names))
+    """Write a cloud, atomically, in the format that the extension names. It replaces any file there."""
+    scan, path = open_scan(cloud), Path(path)
+    if path != without_copc(path):
+        log.warning("%s is a plain file, without COPC's index.", path)
+    formats.write(path, scan.source, scan.chunks(scan.field_names))

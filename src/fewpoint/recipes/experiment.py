@@ -17,7 +17,7 @@ from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
 from fewpoint.data.scene import Tile
 from fewpoint.geometry.graphs import commonest, means
-from fewpoint.io import atomic, check_output
+from fewpoint.io import atomic, check_output, recording
 from fewpoint.networks.heads import Network
 from fewpoint.recipes.datasets.benchmark import Benchmark, Entry, Fold
 from fewpoint.recipes.datasets.s3dis import open_s3dis
@@ -79,6 +79,7 @@ def reproduce(
     mixed_precision: bool | None = None,
     workers: int | None = None,
     checkpoint_seconds: float = LongRun.checkpoint_seconds,
+    overwrite: bool = False,
 ) -> Result:
     """Run a paper's experiment, or resume it. The last step's weights are scored, never the best ones.
 
@@ -94,6 +95,7 @@ def reproduce(
         mixed_precision: Whether to train in bfloat16; by default, on a GPU that has it.
         workers: Threads that prepare batches; by default 4 beside a GPU, and none on a CPU.
         checkpoint_seconds: The time between checkpoints.
+        overwrite: Whether to replace scores or a submission that are not fewpoint's own unedited output.
     """
     recipe = find_recipe(recipe) if isinstance(recipe, str) else recipe
     output, chosen = Path(output), pick_device(device)
@@ -103,11 +105,14 @@ def reproduce(
     run = LongRun(mixed_precision=mixed_precision, workers=workers, checkpoint_seconds=checkpoint_seconds)
     fixed = read_label_file(Path(recipe.label_file)) if recipe.label_file else None
     predictions = output / f"predictions-{recipe.split}"
-    check_output(scores_file(output, recipe), [])
+    scores_path, submission = scores_file(output, recipe), output / "submission.zip"
+    check_output(scores_path, [], "other", overwrite=overwrite)
 
     tallies, clicks = [], {}
     with distributed.process_group(chosen):
         benchmark = _open(recipe, Path(dataset), Path(cache or output / "cache") / recipe.dataset)
+        if benchmark.hidden_truth:
+            check_output(submission, [], "other", overwrite=overwrite)
         for fold in benchmark.folds:
             which = f" ({fold.name})" if len(benchmark.folds) > 1 else ""
             scenes = TrainingScenes(fold.train, recipe, fixed)
@@ -139,13 +144,14 @@ def reproduce(
         complete=benchmark.complete,
         clicks=clicks,
         predicted=sum(tally.points for tally in tallies),
-        submission=str(output / "submission.zip") if benchmark.hidden_truth else None,
+        submission=str(submission) if benchmark.hidden_truth else None,
         settings=settings_of(recipe),
     )
     if leads and result.submission:
-        _archive(predictions, Path(result.submission))
+        with recording(submission, overwrite=overwrite):
+            _archive(predictions, submission)
     if leads:
-        with atomic(scores_file(output, recipe)) as temporary:
+        with recording(scores_path, overwrite=overwrite), atomic(scores_path) as temporary:
             temporary.write_text(json.dumps(asdict(result), indent=1) + "\n")
     return result
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewpoint.io import write_csv
+from fewpoint.io import check_output, recording, write_csv
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,20 @@ class Suggestions:
     def __len__(self) -> int:
         return len(self.index)
 
-    def write(self, path: str | os.PathLike) -> None:
-        """Write a clicks file with `class` left empty."""
+    def write(self, path: str | os.PathLike, *, overwrite: bool = False) -> None:
+        """Write a clicks file with `class` left empty. Only with `overwrite` does it replace a filled one."""
+        check_output(path, [], "table", overwrite=overwrite)
+        self.write_checked(path, overwrite=overwrite)
+
+    def write_checked(self, path: str | os.PathLike, *, overwrite: bool) -> None:
+        """`write`, to a path that was checked before the points were chosen."""
         columns = self.xyz.tolist(), self.guess, self.confidence.tolist(), self.novel
         rows = (
             [*map(_short, xyz), None, guess, round(sure, 2) if guess else None, "new" if novel else "unsure"]
             for xyz, guess, sure, novel in zip(*columns, strict=True)
         )
-        write_csv(path, ["x", "y", "z", "class", "guess", "confidence", "reason"], rows)
+        with recording(path, overwrite=overwrite):
+            write_csv(path, ["x", "y", "z", "class", "guess", "confidence", "reason"], rows)
 
 
 def _short(value: float) -> float:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fewpoint.core.errors import FewpointError
 from fewpoint.ui.commands import options as o
 
 if TYPE_CHECKING:
@@ -24,25 +23,28 @@ def demo(
         Path | None, typer.Option("--output", "-o", help="The folder for its files. Default: fewpoint-demo.")
     ] = None,
     seed: o.Seed = 0,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Simulate a scan and some clicks, classify it, and score the result. Nothing is downloaded."""
     from fewpoint.core.settings import Settings
-    from fewpoint.io import Clicks, check_output, write, write_clicks
+    from fewpoint.io import Clicks, check_outputs, recording, write, write_clicks
     from fewpoint.simulation import CLASS_NAMES, simulate_clicks
     from fewpoint.ui import console
 
-    settings, folder = Settings(seed=seed, objects=_OBJECTS), _free_folder(output)
+    settings, folder = Settings(seed=seed, objects=_OBJECTS), output or _free_folder()
     scan, truth, clicks, result, objects, report = (folder / name for name in _FILES)
-    check_output(scan, [])
+    check_outputs([(folder / name, "other") for name in _FILES], [], overwrite=overwrite)
     cloud, blank = demo_scan(seed)
     picks = simulate_clicks(cloud, seed=seed)
     console.say(f"Simulated a scan of {len(cloud):,} points, and {len(picks)} clicks on it.")
     console.say("The first run after installing takes longer, since it compiles.", style="dim")
     with console.showing_progress():
-        write(truth, cloud)
-        write(scan, blank)
+        for path, points in ((truth, cloud), (scan, blank)):
+            with recording(path, overwrite=overwrite):
+                write(path, points)
         names = [CLASS_NAMES[code] for code in cloud.fields["classification"][picks]]
-        write_clicks(clicks, Clicks(cloud.xyz[picks].round(3), names))
+        with recording(clicks, overwrite=overwrite):
+            write_clicks(clicks, Clicks(cloud.xyz[picks].round(3), names))
 
         from fewpoint.api.evaluate import evaluate
         from fewpoint.session import Session
@@ -50,8 +52,9 @@ def demo(
 
         session = Session(scan, clicks, **vars(settings))
         console.print_plan(session.plan)
-        model, outcome = session.model, session.save(result, object_table=objects)
-        report_on(report, model, outcome, session.labels.scans[0])
+        model, outcome = session.model, session.save(result, object_table=objects, overwrite=overwrite)
+        with recording(report, overwrite=overwrite):
+            report_on(report, model, outcome, session.labels.scans[0])
         scores = evaluate(result, truth)
     console.print_model(model, outcome.counts())
     console.say("\nThe true score, in percent:", style="bold")
@@ -74,13 +77,7 @@ def demo_scan(seed: int = 0) -> tuple["Cloud", "Cloud"]:
     return truth, replace(truth, fields=blank)
 
 
-def _free_folder(wanted: Path | None) -> Path:
-    """A folder in which the demo replaces nothing: even its own clicks may have been added to since."""
-    if wanted is None:
-        names = (Path("fewpoint-demo" + f"-{number}" * (number > 1)) for number in count(1))
-        return next(name for name in names if not name.exists())
-    if taken := [name for name in _FILES if (wanted / name).exists()]:
-        raise FewpointError(
-            f"{wanted} already holds {', '.join(taken)}. Choose another folder, or remove them."
-        )
-    return wanted
+def _free_folder() -> Path:
+    """A new folder, since the clicks of an earlier demo may have been added to."""
+    names = (Path("fewpoint-demo" + f"-{number}" * (number > 1)) for number in count(1))
+    return next(name for name in names if not name.exists())

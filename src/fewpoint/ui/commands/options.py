@@ -27,6 +27,9 @@ def extra_output(help: str) -> Any:
 Scans = Annotated[list[Path], typer.Argument(help="Scans, or folders of them.", show_default=False)]
 Tiles = Annotated[bool, _option("The scans are parts of one survey, and share context.", None, "--tiles")]
 Device = Annotated[str, _option("auto, cpu, or a GPU such as cuda:0.")]
+Overwrite = Annotated[
+    bool, _option("Replace files that are not fewpoint's own unedited output.", None, "--overwrite")
+]
 
 LabelFiles = Annotated[
     list[str] | None,

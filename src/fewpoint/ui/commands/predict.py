@@ -32,6 +32,7 @@ def predict(
         str | None, typer.Option(help="Use a running Dask cluster.", metavar="ADDRESS")
     ] = None,
     device: o.Device = "auto",
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Classify scans with a model. Results that are already finished are skipped."""
     from fewpoint.api import predict as predicting
@@ -51,6 +52,7 @@ def predict(
             workers=workers,
             scheduler=scheduler,
             device=device,
+            overwrite=overwrite,
         )
     failed, skipped = [each for each in outcomes if each.error], sum(each.skipped for each in outcomes)
     if written := len(outcomes) - len(failed) - skipped:

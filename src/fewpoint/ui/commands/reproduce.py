@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fewpoint.core.errors import FewpointError
+from fewpoint.ui.commands import options as o
 
 if TYPE_CHECKING:
     from fewpoint.recipes.experiment import Result
@@ -63,6 +64,7 @@ def reproduce(
         Path | None, typer.Option(help="A folder for parsed scenes that runs can share.")
     ] = None,
     checkpoint_seconds: Annotated[float, typer.Option(help="The time between checkpoints.")] = 120.0,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Run a paper's experiment on a downloaded benchmark: train, predict and score."""
     from fewpoint.recipes import experiment
@@ -92,6 +94,7 @@ def reproduce(
         result = experiment.reproduce(
             chosen, dataset, output, device=device, cache=cache, curves=curves,
             mixed_precision=mixed_precision, workers=workers, checkpoint_seconds=checkpoint_seconds,
+            overwrite=overwrite,
         )  # fmt: skip
     if speaks:
         _print(result, experiment.scores_file(output, chosen))

@@ -28,15 +28,16 @@ def sample_labels(
     ] = None,
     unlabelled: o.Unlabelled = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same clicks.")] = 0,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Draw a frozen clicks file from full labels, evenly or with a person's biases."""
-    from fewpoint.io import check_output, scan_paths, write_clicks
+    from fewpoint.io import check_output, recording, scan_paths, write_clicks
     from fewpoint.recipes import sample_labels as sampling
     from fewpoint.recipes.sparse_labels import parse_rate
     from fewpoint.ui import console
 
     with console.showing_progress():
-        check_output(output, scan_paths(scans))
+        check_output(output, scan_paths(scans), "table", overwrite=overwrite)
         clicks = sampling.sample_labels(
             scans,
             rate=None if rate is None else parse_rate(rate),
@@ -47,7 +48,8 @@ def sample_labels(
             unlabelled=unlabelled or None,
             seed=seed,
         )
-        write_clicks(output, clicks)
+        with recording(output, overwrite=overwrite):
+            write_clicks(output, clicks)
     rows = [(str(name), f"{number:,}") for name, number in Counter(clicks.classes).most_common()]
     console.stderr.print(console.table(["Class", "Clicks"], rows))
     console.say(f"Wrote {len(clicks):,} clicks to {output}")

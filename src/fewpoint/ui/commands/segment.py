@@ -35,17 +35,20 @@ def segment(
     mde_at: o.MdeAt = True,
     self_prediction: o.SelfPredictions = None,
     device: o.Device = "auto",
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Learn from a few labels on a scan, and classify all of it."""
-    from fewpoint.io import check_model_output, check_outputs, label_paths, open_scan
+    from fewpoint.io import check_outputs, finishing_all, label_paths, open_scan, recording
     from fewpoint.ui import console
 
     settings, others = o.settings_of(context.params), [p for p in (report, save_model, object_table) if p]
-    with console.showing_progress():
+    with console.showing_progress(), finishing_all():
         opened = open_scan(scan)
-        check_outputs(output, others, label_paths(labels), opened)
-        if save_model:
-            check_model_output(save_model)
+        check_outputs(
+            [(output, opened), (report, "report"), (save_model, "model"), (object_table, "table")],
+            label_paths(labels),
+            overwrite=overwrite,
+        )
         found = o.labels_of(context.params, [opened])
         from fewpoint.session import Session
 
@@ -57,10 +60,12 @@ def segment(
             object_table=object_table,
             keep_classes=keep_classes,
             min_confidence=min_confidence,
+            overwrite=overwrite,
         )
         if report:
             from fewpoint.ui.report import report_on
 
-            report_on(report, session.model, result, found.scans[0])
+            with recording(report, overwrite=overwrite):
+                report_on(report, session.model, result, found.scans[0])
     console.print_model(session.model, result.counts())
     console.say(f"Wrote {', '.join(map(str, [output, *others]))}")

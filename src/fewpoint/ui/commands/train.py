@@ -29,16 +29,17 @@ def train(
     mde_at: o.MdeAt = True,
     self_prediction: o.SelfPredictions = None,
     device: o.Device = "auto",
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Learn a model from the labels of one scan or many."""
-    from fewpoint.io import check_model_output, check_output, label_paths, open_scans
+    from fewpoint.io import check_output, label_paths, open_scans
     from fewpoint.ui import console
 
     settings = o.settings_of(context.params)
     with console.showing_progress():
         opened = open_scans(scans)
-        check_output(output, [*(scan.path for scan in opened), *label_paths(labels)])
-        check_model_output(output)
+        inputs = [*(scan.path for scan in opened), *label_paths(labels)]
+        check_output(output, inputs, "model", overwrite=overwrite)
         found = o.labels_of(context.params, opened)
         from fewpoint.api.train import plan_training
         from fewpoint.model import Model
@@ -46,6 +47,6 @@ def train(
         labelled, plan = plan_training(opened, found, settings, tiles=tiles)
         console.print_plan(plan)
         model = Model.fit(labelled, plan, settings)
-        model.save(output)
+        model.write_checked(output, overwrite=overwrite)
     console.print_model(model)
     console.say(f"Wrote {output}")

@@ -96,7 +96,7 @@ class Learner:
 
         with progress.listening(on_progress):
             session = Session(files.scan, _labels(revision), **vars(self._settings))
-            session.save(files.result, model=files.model)
+            session.save(files.result, model=files.model, overwrite=files.overwrite)
         log.info("Wrote %s and %s", files.result, files.model)
 
     def _learn(self, revision: Revision) -> Guess | None:
