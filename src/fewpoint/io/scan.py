@@ -131,11 +131,6 @@ class Scan:
             if self.is_las and las:
                 from fewpoint.io.formats.las.rewrite import rewrite
 
-                if (kept := keep.get("classification", "original_class")) != "original_class":
-                    keep |= {
-                        "original_class": kept,
-                        "classification": "original_class",
-                    }  # the name that it fills
                 rewrite(path, self.source, CHUNK, predictions, keep, classes=classes, objects=objects)
             else:
                 pairs = zip(self.chunks(self.field_names), predictions, strict=True)
