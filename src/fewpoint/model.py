@@ -69,6 +69,7 @@ class Model:
         *,
         keep_classes: Collection[int | str] = (),
         min_confidence: float = 0.0,
+        up: str | None = None,
         overwrite: bool = False,
     ) -> Prediction:
         """Classify a file, a `Cloud` or an (N, 3) array.
@@ -78,9 +79,10 @@ class Model:
             output: Where to write the scan with its classes too, in the format that the extension names.
             keep_classes: Points that already have one of these classes keep it.
             min_confidence: Points whose class is less sure than this, from 0 to 1, are left unclassified.
+            up: As for `train`.
             overwrite: Whether to replace a file that is not fewpoint's own unedited output.
         """
-        opened, rules = open_scan(scan), Rules.of(self.plan.classes, keep_classes, min_confidence)
+        opened, rules = open_scan(scan, up=up), Rules.of(self.plan.classes, keep_classes, min_confidence)
         check_output(output, [], opened, overwrite=overwrite)
         rules.check(opened)
         scene = open_scene(self.plan, [opened], keep_classes=bool(rules.keep))
@@ -173,7 +175,9 @@ def _checksum(facts: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]) -> 
 def _plan(stored: dict[str, Any]) -> Plan:
     converted: dict[str, Any] = {
         "classes": ClassTable(_by_code(stored["classes"])),
-        "channels": tuple(Channel(**channel) for channel in stored["channels"]),
+        "channels": tuple(
+            Channel(**each | {"quantiles": tuple(each.get("quantiles", ()))}) for each in stored["channels"]
+        ),
         "object_classes": tuple(stored["object_classes"]),
         "blocks": tuple(stored["blocks"]),
     }

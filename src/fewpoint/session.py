@@ -60,7 +60,7 @@ class Session:
 
     Args:
         scan: A file, a `Cloud` or an (N, 3) array.
-        labels: The first labels, if any. They and the next three arguments are as for `train`.
+        labels: The first labels, if any. They and the next four arguments are as for `train`.
         model: A model to predict with, until a label is added or removed.
         settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
     """
@@ -73,10 +73,11 @@ class Session:
         label_field: str | None = None,
         instance_field: str | np.ndarray | None = None,
         unlabelled: float | Collection[float] | None = None,
+        up: str | None = None,
         model: Model | None = None,
         **settings: Any,
     ) -> None:
-        self.scan, self.settings, self._given = open_scan(scan), Settings.of(settings), model
+        self.scan, self.settings, self._given = open_scan(scan, up=up), Settings.of(settings), model
         pick_device(self.settings.device)
         self._inputs = label_paths(labels)
         self.labels = read_labels(

@@ -183,8 +183,8 @@ def test_a_result_that_was_edited_is_not_replaced(suburb, quarters, tmp_path, na
 def test_a_survey_that_is_finished_in_two_runs_has_the_ids_of_one(
     suburb, quarters, tmp_path, monkeypatch, obstacle
 ):
-    def open_but_first(path):
-        return scans.open_scan(path.with_name("gone.laz") if path.name == "0.laz" else path)
+    def open_but_first(path, **options):
+        return scans.open_scan(path.with_name("gone.laz") if path.name == "0.laz" else path, **options)
 
     def run():
         return fewpoint.predict(suburb.model, folder, out, tiles=True, object_tables=True)

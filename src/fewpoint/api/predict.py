@@ -14,6 +14,7 @@ from fewpoint.inference.stored import Rules
 from fewpoint.inference.tiles import predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.io import provenance, scan_paths
+from fewpoint.io.scan import checked_up
 from fewpoint.model import Model, load
 from fewpoint.products.object_table import require_objects, write_object_table
 
@@ -30,6 +31,7 @@ def predict(
     workers: int | None = None,
     scheduler: str | None = None,
     device: str = "auto",
+    up: str | None = None,
     overwrite: bool = False,
 ) -> list[Outcome]:
     """Classify files of any size into `folder`, each under its own name.
@@ -47,6 +49,7 @@ def predict(
         workers: The number of Dask processes to start on this machine.
         scheduler: The address of a running Dask cluster.
         device: Where a model that is given as a file runs, here or on the workers.
+        up: As for `train`.
         overwrite: Whether to replace a file that is not fewpoint's own unedited output.
     """
     given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, str) else [scans]
@@ -56,10 +59,11 @@ def predict(
     model_file = [] if isinstance(model, Model) else [Path(model)]
     model = model if isinstance(model, Model) else load(model, device="cpu" if scheduler else device)
     rules = Rules.of(model.plan.classes, keep_classes, min_confidence)
+    up = checked_up(up)
     if object_tables:
         require_objects(model.plan)
-    recipe = provenance.digest(replace(model, clicks={}, estimate=None).to_bytes(), repr(rules))
-    job = Job(model.plan, rules, recipe, write_object_table if object_tables else None, overwrite)
+    recipe = provenance.digest(replace(model, clicks={}, estimate=None).to_bytes(), repr(rules), repr(up))
+    job = Job(model.plan, rules, recipe, write_object_table if object_tables else None, up, overwrite)
     with ExitStack() as stack:
         cluster = None
         if workers is not None or scheduler is not None:

@@ -27,11 +27,12 @@ def segment(
     unlabelled: float | Collection[float] | None = None,
     keep_classes: Collection[int | str] = (),
     min_confidence: float = 0.0,
+    up: str | None = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> Segmentation:
     """Train on a scan and predict it. The arguments are those of `train` and `Model.predict`."""
-    opened = open_scan(scan)
+    opened = open_scan(scan, up=up)
     check_output(output, label_paths(labels), opened, overwrite=overwrite)
     found = read_labels(
         opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled

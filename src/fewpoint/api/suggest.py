@@ -18,6 +18,7 @@ def suggest(
     count: int = 50,
     seed: int = 0,
     device: str = "auto",
+    up: str | None = None,
     overwrite: bool = False,
 ) -> Suggestions:
     """Choose `count` points of a scan to label next. Memory does not grow with the scan.
@@ -28,9 +29,10 @@ def suggest(
         scan: A file, a `Cloud` or an (N, 3) array.
         labels: The labels so far, in any form that `train` takes.
         output: Where to write the suggestions too, as a clicks file to fill in.
+        up: As for `train`.
         overwrite: Whether to replace a file that is not fewpoint's own unedited output.
     """
-    opened, model_path = open_scan(scan), Path(model) if isinstance(model, str | os.PathLike) else None
+    opened, model_path = open_scan(scan, up=up), Path(model) if isinstance(model, str | os.PathLike) else None
     check_output(output, [opened.path, model_path, *label_paths(labels)], "table", overwrite=overwrite)
     found = read_labels(opened, labels, for_training=False)
     if isinstance(model, str | os.PathLike):

@@ -9,8 +9,9 @@ import numpy as np
 
 from fewpoint.backbones import backbone_of
 from fewpoint.core.errors import first_few
-from fewpoint.core.labels import Labels
+from fewpoint.core.labels import Labels, LabelStore
 from fewpoint.core.settings import Settings
+from fewpoint.core.spill import Spill
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.measuring import measure, shared_fields, with_labels
 from fewpoint.data.plan import Plan
@@ -23,6 +24,7 @@ from fewpoint.io import (
     open_scans,
     read_labels,
 )
+from fewpoint.io.scan import in_turn
 from fewpoint.model import Model
 from fewpoint.training.devices import pick_device
 
@@ -37,6 +39,7 @@ def train(
     instance_field: str | np.ndarray | Sequence[np.ndarray] | None = None,
     unlabelled: float | Collection[float] | None = None,
     tiles: bool = False,
+    up: str | None = None,
     **settings: Any,
 ) -> Model:
     """Learn a model from one scan or many.
@@ -49,9 +52,10 @@ def train(
         instance_field: With a class for every point, the field or the arrays that hold object ids.
         unlabelled: With a class for every point, the value or values that mean "no label".
         tiles: Whether the scans are parts of one survey, and give each other context.
+        up: The axis that points up, such as "y". None takes z, unless a scan plainly lies on its side.
         settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
     """
-    chosen, opened = Settings.of(settings), open_scans(scans)
+    chosen, opened = Settings.of(settings), open_scans(scans, up=up)
     found = read_labels(
         opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
     )
@@ -63,13 +67,15 @@ def plan_training(
 ) -> tuple[LabelledTiles, Plan]:
     """Read and measure labelled scans. Unless they are the `tiles` of one survey, each stands alone."""
     pick_device(settings.device)
-    if not tiles and not all(map(len, labels.scans)):  # they would add nothing, and skew the plan
-        idle = [scan.name for scan, own in zip(scans, labels.scans, strict=True) if not len(own)]
+    counts = list(map(len, labels.scans))
+    if not tiles and not all(counts):  # they would add nothing, and skew the plan
+        idle = [scan.name for scan, count in zip(scans, counts, strict=True) if not count]
         log.info("Left out for having no labels: %s.", first_few(idle))
-        scans = [scan for scan, own in zip(scans, labels.scans, strict=True) if len(own)]
-        labels = replace(labels, scans=tuple(filter(len, labels.scans)))
+        scans = [scan for scan, count in zip(scans, counts, strict=True) if count]
+        labels = replace(labels, scans=LabelStore(filter(len, labels.scans)))
     names = shared_fields(scans, settings, labels.source_fields)
-    stores = [PointStore(group, names) for group in ([scans] if tiles else [[scan] for scan in scans])]
+    groups, spill = [scans] if tiles else ([scan] for scan in in_turn(scans)), Spill()
+    stores = [PointStore(group, names, spill=spill) for group in groups]
     check_survey(stores[0])
     plan = with_labels(measure(stores, settings), labels, settings)
     labelled = LabelledTiles(stores, labels, plan)

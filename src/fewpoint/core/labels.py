@@ -1,11 +1,12 @@
 """Labels, once they have been matched to the points of scans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewpoint.core.classes import MAX_CODE, ClassTable, assign_codes
+from fewpoint.core.spill import Shelf, Spill
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,24 @@ class ScanLabels:
         return replace(self[rows], index=places)
 
 
+class LabelStore(Sequence[ScanLabels]):
+    """The labels of many scans or tiles, which wait in a temporary file."""
+
+    def __init__(self, entries: Iterable[ScanLabels] = ()) -> None:
+        self._spill, self._shelves = Spill(), list[list[Shelf]]()
+        for labels in entries:
+            self.append(labels)
+
+    def append(self, labels: ScanLabels) -> None:
+        self._shelves.append([self._spill.put(each) for each in vars(labels).values() if each is not None])
+
+    def __len__(self) -> int:
+        return len(self._shelves)
+
+    def __getitem__(self, number: int) -> ScanLabels:  # type: ignore[override]
+        return ScanLabels(*map(self._spill.get, self._shelves[number]))
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The labels of a training run.
@@ -64,7 +83,7 @@ class Labels:
         source_fields: The scan fields that the labels came from, which must never be features.
     """
 
-    scans: tuple[ScanLabels, ...]
+    scans: Sequence[ScanLabels]
     names: ClassTable
     source_fields: tuple[str, ...] = ()
 

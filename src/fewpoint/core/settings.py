@@ -10,6 +10,16 @@ from fewpoint.core.errors import FewpointError
 BackboneName = Literal["moments", "mixing", "pointnet", "pointnet++", "dgcnn", "pointnext"]
 SelfPredictionVariant = Literal["joint", "instance", "semantic", "none"]
 
+UP_AXES = {
+    "x": ([1, 2, 0], (1, 1, 1)),
+    "y": ([0, 2, 1], (1, -1, 1)),
+    "z": ([0, 1, 2], (1, 1, 1)),
+    "-x": ([1, 2, 0], (1, -1, -1)),
+    "-y": ([0, 2, 1], (1, 1, -1)),
+    "-z": ([0, 1, 2], (1, -1, -1)),
+}
+"""For each axis that may point up, the order and the signs of coordinates that make it z."""
+
 
 def require(holds: bool, name: str, value: object, allowed: str) -> None:
     """Refuse a setting that is out of range."""

@@ -2,65 +2,130 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fewpoint.data.plan import Channel
 from fewpoint.io.fields import COLOURS, SURFACE_FIELDS
+from fewpoint.io.placeholders import may_be_no_data, stands_apart
 
 log = logging.getLogger(__name__)
 
 _LARGEST = 1e30  # beyond this a value stands for "no data"
+_SHARES = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.999)
+"""Where the quantiles of a channel are taken."""
+_SAMPLE = 20_000  # values of each chunk
+
+
+@dataclass
+class Values:
+    """The range of some values, their count, sum and sum of squares, and samples of them with weights."""
+
+    low: float = np.inf
+    high: float = -np.inf
+    sums: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    samples: tuple[tuple[np.ndarray, float], ...] = ()
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Values":
+        if not len(values):
+            return cls()
+        wide = values.astype(np.float64)
+        sample = np.sort(wide[:: len(wide) // _SAMPLE + 1])
+        sample = sample[len(sample) // 2000 :: len(sample) // 1000 + 1].copy()
+        sums = np.array([len(wide), wide.sum(), np.einsum("i,i", wide, wide)])
+        return cls(float(wide.min()), float(wide.max()), sums, ((sample, len(wide) / len(sample)),))
+
+    def __add__(self, other: "Values") -> "Values":
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Values(low, high, self.sums + other.sums, self.samples + other.samples)
+
+    def __mul__(self, gain: float) -> "Values":
+        samples = tuple((sample * gain, weight) for sample, weight in self.samples)
+        return Values(self.low * gain, self.high * gain, self.sums * gain ** np.arange(3), samples)
+
+    def channel(self, name: str) -> Channel:
+        count, total, squares = self.sums
+        centre = total / count
+        spread = np.sqrt(max(squares / count - centre**2, (1e-7 * centre) ** 2))
+        weights = np.concatenate([np.full(len(sample), weight) for sample, weight in self.samples])
+        values = np.concatenate([sample for sample, _ in self.samples])
+        quantiles = np.quantile(values, _SHARES, weights=weights, method="inverted_cdf")
+        return Channel(
+            name=name, centre=float(centre), spread=float(spread), quantiles=tuple(quantiles.tolist())
+        )
 
 
 class FieldSummary:
-    """The range of each field of one scan, and its sums."""
+    """The measurements in each field of one scan.
+
+    Attributes:
+        gains: What each field is multiplied by, to bring it to the scale of the others or of a model.
+    """
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.low, self.high = dict.fromkeys(names, np.inf), dict.fromkeys(names, -np.inf)
-        self._rescaled: dict[str, float] = {}
-        self._sums = {name: np.zeros(3) for name in names}
+        self.gains = dict.fromkeys(names, 1.0)
+        self._plain = {name: Values() for name in names}
+        self._suspect: dict[str, list[Values]] = {name: [] for name in names}
 
     def add(self, name: str, values: np.ndarray) -> None:
         if values.dtype.kind == "f":
             values = values[np.abs(values) < np.float64(_LARGEST)]
-        if len(values):
-            self.low[name] = min(self.low[name], float(values.min()))
-            self.high[name] = max(self.high[name], float(values.max()))
-            wide = values.astype(np.float64)
-            self._sums[name] += len(wide), wide.sum(), np.einsum("i,i", wide, wide)
+        if len(values) and max(-float(values.min()), float(values.max())) >= 999:
+            suspect = may_be_no_data(values) & ((name not in COLOURS) | (values != 65535))  # white
+            found, values = values[suspect], values[~suspect]
+            self._suspect[name] += [Values.of(found[side]) for side in (found < 0, found > 0) if side.any()]
+        self._plain[name] += Values.of(values)
+
+    def measured(self, name: str) -> Values:
+        """A field's values, without those such as -9999 that stand apart from the rest for "no data"."""
+        plain = self._plain[name]
+        kept = (
+            each
+            for each in self._suspect[name]
+            if not stands_apart(min(each.low, each.high, key=abs), plain.low, plain.high)
+            and (plain.samples or each.low < each.high or each.low > 0)
+        )
+        return sum(kept, plain)
 
     def is_blank(self, name: str) -> bool:
         """Whether the field was left unfilled, as LAS files do with the colour of a scan that has none."""
-        zeros = self.low[name] == self.high[name] == 0 and name in SURFACE_FIELDS
-        return zeros or self.low[name] > self.high[name]
+        values = self.measured(name)
+        return (values.low == values.high == 0 and name in SURFACE_FIELDS) or not values.samples
 
-    def gain(self, name: str) -> float:
-        """What brings colour to 16 bits, from 8 bits or from fractions. It is decided for the whole file."""
-        if name not in (*COLOURS, "nir"):
-            return self._rescaled.get(name, 1.0)
-        high = max(self.high.get(each, 0) for each in (COLOURS if name in COLOURS else [name]))
-        return 65535.0 if high <= 1 else 257.0 if high <= 255 else 1.0
 
-    def sums(self, name: str) -> np.ndarray:
-        """The count, sum and sum of squares, after the gain."""
-        return self._sums[name] * self.gain(name) ** np.arange(3)
+def match_colour_depths(summaries: Sequence[FieldSummary]) -> None:
+    """Bring colour to 16 bits, from 8 bits or from fractions, in one scan or the tiles of one survey.
 
-    def match_scale(self, channel: Channel, scan: str) -> None:
-        """Bring intensity to a model's scale where it plainly has another, such as 12 bits against 16."""
-        count, total, squares = self.sums(channel.name)
-        if channel.name != "intensity" or total <= 0 or channel.centre <= 0:
-            return
-        mean = total / count
-        ratios = np.array(
-            [mean / channel.centre, np.sqrt(max(squares / count - mean**2, 0)) / channel.spread]
-        )
-        fact = f"The intensity of {scan} is {ratios[0]:.3g} times that of the model's training scans"
-        if ratios.min() > 8 or 0 < ratios.min() <= ratios.max() < 1 / 8:
-            self._rescaled[channel.name] = 1 / ratios[0]
-            log.warning("%s, so it was rescaled. A model trained on a scan like it would do better.", fact)
-        elif not 1 / 3 < ratios[0] < 3:
-            log.warning("%s, so its result may be poor. Train on a scan like it, or without intensity.", fact)
+    A tile follows the brightest one, unless it fills most of a smaller range and so has a depth of its own.
+    """
+    for names in (COLOURS, ("nir",)):
+        held = [name for name in names if summaries and name in summaries[0].gains]
+        highs = [max((each.measured(name).high for name in held), default=0) for each in summaries]
+        for summary, own in zip(summaries, highs, strict=True):
+            high = own if 0.5 < own <= 1 or 128 <= own <= 255 else max(highs)
+            summary.gains |= dict.fromkeys(held, 65535.0 if high <= 1 else 257.0 if high <= 255 else 1.0)
+
+
+def match_intensity(summaries: Sequence[FieldSummary], trained: Channel, scan: str) -> None:
+    """Bring the intensity of a scan, or of a whole survey, to the scale that a model was trained on."""
+    own = _pooled(summaries, trained.name).channel(trained.name)
+    if own.centre <= 0 or trained.centre <= 0:
+        return
+    ratio, spread = own.centre / trained.centre, own.spread / trained.spread
+    is_unseen = not (trained.quantiles and trained.quantiles[0] <= own.centre <= trained.quantiles[-1])
+    has_other_depth = is_unseen and (
+        min(ratio, spread) > 8 or 0 < min(ratio, spread) <= max(ratio, spread) < 1 / 8
+    )
+    factor = _common_factor(own, trained) or (ratio if has_other_depth else None)
+    fact = f"The intensity of {scan} is {factor or ratio:.3g} times that of the model's training scans"
+    if factor:
+        for summary in summaries:
+            summary.gains[trained.name] = 1 / factor
+        log.log(logging.INFO if 1 / 3 < factor < 3 else logging.WARNING, "%s, so it was rescaled.", fact)
+    elif not 1 / 3 < ratio < 3:
+        log.warning("%s, so its result may be poor. Train on a scan like it, or without intensity.", fact)
 
 
 def choose_channels(names: Sequence[str], summaries: Sequence[FieldSummary]) -> tuple[Channel, ...]:
@@ -71,9 +136,28 @@ def choose_channels(names: Sequence[str], summaries: Sequence[FieldSummary]) -> 
         if any(blank):
             if not all(blank):
                 log.info("'%s' is not used, since some scans leave it empty.", name)
-        elif min(s.low[name] for s in summaries) < max(s.high[name] for s in summaries):
-            count, total, squares = np.sum([summary.sums(name) for summary in summaries], axis=0)
-            centre = total / count
-            spread = np.sqrt(max(squares / count - centre**2, (1e-7 * centre) ** 2))
-            channels.append(Channel(name=name, centre=float(centre), spread=float(spread)))
+        elif (values := _pooled(summaries, name)).low < values.high:
+            channels.append(values.channel(name))
     return tuple(channels)
+
+
+def _pooled(summaries: Sequence[FieldSummary], name: str) -> Values:
+    return sum((summary.measured(name) * summary.gains[name] for summary in summaries), Values())
+
+
+def _common_factor(own: Channel, trained: Channel) -> float | None:
+    """The factor between two scales, if dark and bright surfaces all show one.
+
+    Other surfaces under the same scanner, such as a lake, move some quantiles and not others.
+    """
+    pairs = [
+        (a, b) for a, b in zip(own.quantiles[1:-1], trained.quantiles[1:-1], strict=False) if min(a, b) > 0
+    ]
+    if len(pairs) < 3:
+        return None
+    steps = np.log([a / b for a, b in pairs])
+    step = np.median(steps)
+    if abs(step) < 0.1 or (steps / step).min() < 0.5:
+        return None
+    by_means = own.centre / trained.centre  # exact, where quantiles are sampled and rounded
+    return by_means if abs(np.log(by_means) - step) < 0.03 else float(np.exp(step))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.data.channels import FieldSummary
+from fewpoint.data.channels import FieldSummary, match_intensity
 from fewpoint.data.plan import Plan
 from fewpoint.data.spacing import spacing_of
 from fewpoint.data.store import PointStore
@@ -38,11 +38,12 @@ def open_scene(
 
     def vet(scan: Scan, summary: FieldSummary) -> None:
         _refuse_lacking(plan, scan, list(filter(summary.is_blank, names)))
-        for channel in plan.channels:
-            summary.match_scale(channel, scan.name)
 
     store = PointStore(usable, names, keep_classes=keep_classes, vet=vet, on_error=on_error)
     check_survey(store)
+    for channel in plan.channels:
+        if channel.name == "intensity" and len(store.sample):
+            match_intensity(store.summaries, channel, store.name)
     scene, spacing = TiledScene(store, plan), spacing_of(store, seeds=32)
     if spacing and not 1 / _SPACING_RATIO < spacing * scene.scale / plan.spacing < _SPACING_RATIO:
         log.warning(

@@ -8,10 +8,11 @@ from typing import overload
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.labels import Labels, ScanLabels
+from fewpoint.core.labels import Labels, LabelStore, ScanLabels
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Scene
 from fewpoint.data.store import PointStore
+from fewpoint.data.survey_objects import SurveyObjects
 from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.features import reach
 from fewpoint.geometry.tiles import Box
@@ -31,19 +32,25 @@ class LabelledTiles(Sequence[Scene]):
 
     def __init__(self, stores: Sequence[PointStore], labels: Labels, plan: Plan) -> None:
         self.plan, self._margin = plan, reach(plan.voxel, plan.levels)
-        self._pieces: list[tuple[TiledScene, ScanLabels, Box]] = []
-        self.clicks, entries = np.zeros(len(plan.classes), np.int64), iter(labels.scans)
+        self._pieces: list[tuple[TiledScene, Box, SurveyObjects | None]] = []
+        self._labels, self.clicks = LabelStore(), np.zeros(len(plan.classes), np.int64)
+        has_objects, first = labels.has_objects, 0
         for store in stores:
-            scene, own = TiledScene(store, plan), _by_key(store, [next(entries) for _ in store.scans])
-            own = own if labels.has_objects else replace(own, instance=None)
-            for tile in scene.tiles() if len(own) else ():
+            scene = TiledScene(store, plan)
+            objects = SurveyObjects(store, plan.spacing) if has_objects and len(store.scans) > 1 else None
+            for tile in scene.tiles():
                 xyz, _, keys = scene.load(tile)
-                if found := own.among(keys):
-                    near = Box.around(xyz[found.index], self._margin / 3)
-                    self._pieces.append((scene, own, tile if tile == Box() else tile.within(near)))
-                    self.clicks += np.bincount(
-                        plan.classes.numbers(found.classes), minlength=len(self.clicks)
-                    )
+                if not len(keys) or not (found := _among(labels.scans, first, store, keys)):
+                    continue
+                near, found = xyz[found.index], replace(found, index=keys[found.index])
+                if objects:
+                    objects.add(found, near)
+                core = tile if tile == Box() else tile.within(Box.around(near, self._margin / 3))
+                self._pieces.append((scene, core, objects))
+                found = found if has_objects else replace(found, instance=None)
+                self._labels.append(found[np.argsort(found.index)])
+                self.clicks += np.bincount(plan.classes.numbers(found.classes), minlength=len(self.clicks))
+            first += len(store.scans)
         if unused := len(labels) - self.clicks.sum():
             log.warning(
                 "%d labels are not used, since their points are withheld or have no position.", unused
@@ -67,10 +74,11 @@ class LabelledTiles(Sequence[Scene]):
     def __getitem__(self, index: int | slice) -> Scene | list[Scene]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        scene, labels, box = self._pieces[index]
+        (scene, box, objects), labels = self._pieces[index], self._labels[index]
+        if objects:
+            labels = replace(labels, instance=objects.ids(labels))
         xyz, channels, keys = scene.load(box.grown(self._margin))
         core, found = box.holds(xyz), labels.among(keys)
-        found = found[core[found.index]]
         target, instance = np.full(len(core), -1), None
         target[found.index] = self.plan.classes.numbers(found.classes)
         if found.instance is not None:
@@ -79,12 +87,11 @@ class LabelledTiles(Sequence[Scene]):
         return Scene(xyz, channels, target, instance, core, keys)
 
 
-def _by_key(store: PointStore, scans: Sequence[ScanLabels]) -> ScanLabels:
-    """The labels of a store's scans as one. Object ids count within a scan, so each scan's are moved on."""
-    parts, last = [], 0
-    for labels, first in zip(scans, store.firsts, strict=False):
-        ids = labels.instance
-        if ids is not None:
-            ids, last = np.where(ids > 0, ids + last, 0), last + ids.max(initial=0)
-        parts.append(ScanLabels(labels.index + first, labels.classes, ids))
+def _among(scans: Sequence[ScanLabels], first: int, store: PointStore, keys: np.ndarray) -> ScanLabels:
+    """The labels of some points of a store, whose scans start at number `first`, by place among `keys`."""
+    parts, bounds = [], np.searchsorted(keys, store.firsts)  # keys come scan by scan
+    for number in np.flatnonzero(np.diff(bounds)).tolist():
+        start, stop = bounds[number : number + 2]
+        found = scans[first + number].among(keys[start:stop] - store.firsts[number])
+        parts.append(replace(found, index=found.index + start))
     return ScanLabels.join(parts)

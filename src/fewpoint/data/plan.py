@@ -10,11 +10,15 @@ from fewpoint.core.settings import BackboneName
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
-    """A field used as a feature, which the network sees as (value - centre) / spread."""
+    """A field used as a feature, which the network sees as (value - centre) / spread.
+
+    Its `quantiles` in the training scans tell whether another scan has it on another scale.
+    """
 
     name: str
     centre: float
     spread: float
+    quantiles: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ Each chunk of a file is put in an order that keeps neighbours together, and cut 
 in memory. So a box of points is a few reads, whatever the size of the scan and the order of its points.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,13 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fewpoint.core import progress
-from fewpoint.core.cloud import has_position
+from fewpoint.core.cloud import has_position, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.spill import Shelf, Spill
-from fewpoint.data.channels import FieldSummary
+from fewpoint.data.channels import FieldSummary, match_colour_depths
 from fewpoint.geometry.tiles import compact_order
 from fewpoint.io import Frame, Scan, find_field, metric_frame
 from fewpoint.io.fields import is_one_number, is_withheld
+
+log = logging.getLogger(__name__)
 
 BLOCK = 2048
 SAMPLE_STRIDE = 251
@@ -71,6 +74,7 @@ class PointStore:
         keep_classes: Whether to set aside the classes that every point came with.
         vet: Called with each scan and the summary of its fields, to refuse it with an error.
         on_error: Called with a scan that cannot be used, which is then left out. None raises the error.
+        spill: Where to set points aside, if that is shared with other stores.
 
     Attributes:
         firsts: The first key of each scan, and then the number of keys.
@@ -87,12 +91,14 @@ class PointStore:
         keep_classes: bool = False,
         vet: Callable[[Scan, FieldSummary], None] | None = None,
         on_error: Callable[[Scan, FewpointError], None] | None = None,
+        spill: Spill | None = None,
     ) -> None:
-        self.fields, self.spill, self.firsts = list(fields), Spill(), np.zeros(1, np.int64)
+        self.fields, self.spill, self.firsts = list(fields), spill or Spill(), np.zeros(1, np.int64)
         self.scans: list[Scan] = []
         self.frames: list[Frame] = []
         self.summaries: list[FieldSummary] = []
         self.samples: list[np.ndarray] = []
+        self._unplaced = 0
         total, pieces = sum(scan.count for scan in scans), []
         self.stride = int(np.clip(total // 2000, 1, SAMPLE_STRIDE))
         self._keep_classes = keep_classes
@@ -120,6 +126,11 @@ class PointStore:
             self.summaries.append(summary)
             self.samples.append(np.concatenate([piece.sample for piece in own]))
             pieces += own
+        if self._unplaced and self.scans:
+            log.info(
+                f"{self.name}: {self._unplaced:,} points stand for rays with no return, and get no class."
+            )
+        match_colour_depths(self.summaries)
         self.chunks = [piece.chunk for piece in pieces]
         self._blocks = [block for piece in pieces for block in piece.blocks]
         self.low, self.high = np.hsplit(
@@ -157,10 +168,12 @@ class PointStore:
             chunk = Chunk(len(self.scans), first, len(cloud), classes, self.spill.put(withheld))
             xyz = frame.apply(cloud.xyz)
             usable = has_position(xyz)
+            self._unplaced += int(has_position(cloud.xyz[~usable]).sum())
             usable[withheld] = False
             index = np.flatnonzero(usable)
             xyz = xyz if len(index) == len(xyz) else xyz[index]
-            yield self._shelve(chunk, xyz, index, [cloud.fields[name] for name in names], summary)
+            columns = [unmasked(scan.source.with_missing(name, cloud.fields[name])) for name in names]
+            yield self._shelve(chunk, xyz, index, columns, summary)
             first += len(cloud)
             progress.report("Reading", first, total)
 

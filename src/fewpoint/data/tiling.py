@@ -35,9 +35,12 @@ class TiledScene:
             self.anchor = np.where(near, low, middle) - _OFF_GRID * plan.voxel / self.scale
         self._columns = np.array([store.fields.index(channel.name) for channel in plan.channels], np.int64)
         self._gains = np.zeros((len(store.scans), len(plan.channels)))
+        self._ranges = np.zeros((*self._gains.shape, 2), np.float32)
         for number, summary in enumerate(store.summaries):
             for column, channel in enumerate(plan.channels):
-                self._gains[number, column] = summary.gain(channel.name) / channel.spread
+                self._gains[number, column] = summary.gains[channel.name] / channel.spread
+                measured = summary.measured(channel.name)
+                self._ranges[number, column] = measured.low, measured.high
         self._shifts = np.array([channel.centre / channel.spread for channel in plan.channels])
         self._low, self._high = self.place(store.low), self.place(store.high)
 
@@ -64,7 +67,8 @@ class TiledScene:
             count = _select(
                 *(words.view(np.float64), words.view(np.int64), words.view(np.float32)),
                 *(np.array([box.left, box.bottom, box.right, box.top]), self.anchor, self.scale),
-                *(self.store.firsts, self._columns, self._gains, self._shifts, xyz, channels, keys),
+                *(self.store.firsts, self._columns, self._gains, self._shifts, self._ranges),
+                *(xyz, channels, keys),
             )
             parts.append((xyz[:count], channels[:count], keys[:count]))
         xyz, channels, keys = map(np.concatenate, zip(*parts, strict=True))
@@ -83,11 +87,15 @@ def _select(
     columns: np.ndarray,
     gains: np.ndarray,
     shifts: np.ndarray,
+    ranges: np.ndarray,
     xyz: np.ndarray,
     channels: np.ndarray,
     keys: np.ndarray,
 ) -> int:
-    """Convert the records inside `box`. The first three arguments are the records, seen as each type."""
+    """Convert the records inside `box`. The first three arguments are the records, seen as each type.
+
+    A value outside the range of the measurements is missing, and becomes the mean.
+    """
     count = scan = 0
     for i in range(len(doubles)):
         x, y = (doubles[i, 0] - anchor[0]) * scale, (doubles[i, 1] - anchor[1]) * scale
@@ -97,7 +105,8 @@ def _select(
             while keys[count] >= firsts[scan + 1]:
                 scan += 1
             for c in range(len(columns)):
-                value = floats[i, 8 + columns[c]] * gains[scan, c] - shifts[c]
-                channels[count, c] = min(_WILDEST, max(-_WILDEST, value)) if abs(value) < 1e20 else 0.0
+                raw = floats[i, 8 + columns[c]]
+                value = min(_WILDEST, max(-_WILDEST, raw * gains[scan, c] - shifts[c]))
+                channels[count, c] = value if ranges[scan, c, 0] <= raw <= ranges[scan, c, 1] else 0.0
             count += 1
     return count

@@ -52,6 +52,7 @@ class Job:
     Attributes:
         recipe: A digest of the model and the rules, which a finished result must share to be skipped.
         write_table: Writes a table of objects beside each result, or one for a whole survey.
+        up: The axis that the user says points up, if any.
         overwrite: Whether to replace files that are not our own unedited output.
     """
 
@@ -59,6 +60,7 @@ class Job:
     rules: Rules
     recipe: str
     write_table: TableWriter | None
+    up: str | None
     overwrite: bool
 
 
@@ -147,7 +149,7 @@ def _open(job: Job, group: Sequence[Outcome]) -> dict[Scan, Outcome]:
     opened = {}
     for outcome in group:
         with _reporting(outcome):
-            scan = open_scan(outcome.scan)
+            scan = open_scan(outcome.scan, up=job.up)
             job.rules.check(scan)
             opened[scan] = outcome
             with _reporting(outcome):

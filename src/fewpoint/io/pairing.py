@@ -9,7 +9,7 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud, Prediction, unmasked
 from fewpoint.core.errors import FewpointError
-from fewpoint.io.scan import Scan, ScanLike, open_scan, scan_paths
+from fewpoint.io.scan import Scan, ScanLike, open_scan, scan_paths, without_copc
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,9 @@ def _listed(given: Classified | Sequence[Classified]) -> list[Classified]:
 def _by_name(predicted: Path, truth: Path) -> Iterator[tuple[Path, Path]]:
     unused = scan_paths([truth])
     for path in scan_paths([predicted]):
-        found = [p for p in unused if p.name == path.name] or [p for p in unused if p.stem == path.stem]
+        found = [p for p in unused if p.name == path.name] or [
+            p for p in unused if without_copc(p).stem == path.stem
+        ]
         if len(found) == 1:
             unused.remove(found[0])
             yield path, found[0]

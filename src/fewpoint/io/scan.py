@@ -12,6 +12,7 @@ import numpy as np
 from fewpoint.core.classes import checked_code
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.core.errors import FewpointError, first_few
+from fewpoint.core.settings import UP_AXES, require
 from fewpoint.io import formats, provenance
 from fewpoint.io.fields import match_field
 from fewpoint.io.result_fields import fields_to_keep, fields_written, with_results
@@ -23,7 +24,7 @@ OBJECT_TABLE = "objects.csv"
 """How the name of a table of objects ends, in a folder of results."""
 
 _HEAD = 50_000
-_POINTS_KEPT_OPEN = 20_000_000
+_POINTS_KEPT_OPEN = 5_000_000
 
 
 class Scan:
@@ -33,11 +34,13 @@ class Scan:
         name: The file's name, or the cloud's.
         path: None for a scan that was given as arrays.
         count: The number of points.
+        up: The axis that the user says points up, if any.
         field_names: The fields besides the coordinates, under the same names in every format.
     """
 
     def __init__(self, given: Path | Source) -> None:
         self.path = given if isinstance(given, Path) else None
+        self.up: str | None = None
         self._source = None if isinstance(given, Path) else given
         self.name, self.count, self.field_names = self.source.name, self.source.count, self.source.field_names
         if not self.count:
@@ -154,8 +157,20 @@ def find_field(scan: Scan, wanted: str) -> str:
 ScanLike = str | os.PathLike | Cloud | np.ndarray | Scan
 
 
-def open_scan(scan: ScanLike) -> Scan:
-    """Open a file, or wrap a cloud, an (N, 3) array or a record array."""
+def open_scan(scan: ScanLike, *, up: str | None = None) -> Scan:
+    """Open a file, or wrap a cloud, an (N, 3) array or a record array. `up` is the axis that points up."""
+    opened = _as_scan(scan)
+    opened.up = checked_up(up) or opened.up
+    return opened
+
+
+def checked_up(up: str | None) -> str | None:
+    axis = None if up is None else str(up).strip().lower().removeprefix("+")
+    require(axis is None or axis in UP_AXES, "up", up, f"one of {', '.join(UP_AXES)}")
+    return axis
+
+
+def _as_scan(scan: ScanLike) -> Scan:
     if isinstance(scan, Scan):
         return scan
     if isinstance(scan, str | os.PathLike):
@@ -165,13 +180,13 @@ def open_scan(scan: ScanLike) -> Scan:
     return Scan(Loaded(scan if isinstance(scan, Cloud) else Cloud(scan)))
 
 
-def open_scans(scans: ScanLike | Iterable[ScanLike]) -> list[Scan]:
+def open_scans(scans: ScanLike | Iterable[ScanLike], *, up: str | None = None) -> list[Scan]:
     """Open one scan or many. A folder stands for the scans in it."""
     opened: list[Scan] = []
     points = 0
     for given in [scans] if isinstance(scans, ScanLike) else scans:
         for each in scan_paths([given]) if isinstance(given, str | os.PathLike) else [given]:
-            opened.append(open_scan(each))
+            opened.append(open_scan(each, up=up))
             points += opened[-1].count
             if len(opened) > 1 and points > _POINTS_KEPT_OPEN:
                 opened[-1].release()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewpoint.core.cloud import has_position
+from fewpoint.io.placeholders import without_placeholders
 from fewpoint.io.scan import Scan
 
 CLASS_FIELDS = ("classification", "original_class", "label")
@@ -35,7 +36,7 @@ def summarise(scan: Scan) -> Summary:
         name: Counter() for name in scan.field_names if name.lower() in CLASS_FIELDS
     }
     for chunk in scan.chunks(scan.field_names):
-        placed = has_position(chunk.xyz)
+        placed = has_position(without_placeholders(chunk.xyz))
         unplaced += len(chunk) - int(placed.sum())
         if placed.any():
             axes = [values[placed] for values in chunk.xyz.T]

@@ -1,7 +1,7 @@
 """One row for each object of a scan, gathered chunk by chunk in bounded memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 
@@ -10,10 +10,11 @@ import numpy as np
 from fewpoint.core.cloud import Cloud, Prediction, has_position
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.metrics import count_rows
+from fewpoint.core.settings import UP_AXES
 from fewpoint.data.plan import Plan
 from fewpoint.geometry.voxels import group_by_voxel
 from fewpoint.inference.stored import StoredPrediction
-from fewpoint.io import write_csv
+from fewpoint.io import Frame, write_csv
 
 _GROUND = 2  # the LAS class
 _MOST_CELLS = 1_000_000
@@ -47,17 +48,17 @@ class ObjectTable:
     """Sums up the objects of one scan, or of one survey.
 
     Args:
-        project: Takes (N, 3) coordinates to those that sizes are measured in, as longitude and latitude need.
+        frame: What sizes and heights are measured in.
         object_classes: The codes that were split. If 2 is among them, it does not stand for the ground.
     """
 
     def __init__(
         self,
-        project: Callable[[np.ndarray], np.ndarray] = np.asarray,
+        frame: Frame | None = None,
         *,
         object_classes: Collection[int] = (),
     ) -> None:
-        self._project, self._has_ground = project, _GROUND not in object_classes
+        self._frame, self._has_ground = frame or Frame(), _GROUND not in object_classes
         self._votes: Counter[tuple[int, ...]] = Counter()
         self._sums = np.zeros((0, 4))  # x, y, z, confidence
         self._least = np.zeros((0, 6))  # x, y, z, then their negatives
@@ -65,11 +66,12 @@ class ObjectTable:
 
     def add(self, cloud: Cloud, prediction: Prediction) -> None:
         """Take in a chunk of points and what was predicted for it."""
-        placed = has_position(cloud.xyz)
+        position = self._frame.apply(cloud.xyz)
+        placed = has_position(position)
         if prediction.instance is None or not placed.any():
             return
         xyz, classes = cloud.xyz[placed], prediction.classes[placed]
-        ids, position = prediction.instance[placed].astype(np.int64), self._project(xyz)
+        ids, position = prediction.instance[placed].astype(np.int64), position[placed]
         self._anything.add(position)
         self._ground.add(position[(classes == _GROUND) & self._has_ground])
         self._votes.update(count_rows(ids, classes))
@@ -91,7 +93,10 @@ class ObjectTable:
             *centre, confidence = (self._sums[instance] / codes.total()).tolist()
             low, high = self._least[instance, :3], -self._least[instance, 3:]
             height = float(high[2] - self._ground_around(low, high))
-            code, size = codes.most_common(1)[0][0], tuple((high - low).tolist())
+            code, size = (
+                codes.most_common(1)[0][0],
+                tuple((high - low)[np.argsort(UP_AXES[self._frame.up][0])].tolist()),
+            )
             rows.append(ObjectRow(instance, code, codes.total(), tuple(centre), size, height, confidence))
         return rows
 
@@ -156,7 +161,7 @@ class _LowestPoints:
 
 def write_object_table(results: Sequence[StoredPrediction], path: str | PathLike) -> None:
     """Write a CSV with a row for each object of one scan, or of one survey."""
-    table = ObjectTable(results[0].frame.apply, object_classes=results[0].plan.object_classes)
+    table = ObjectTable(results[0].frame, object_classes=results[0].plan.object_classes)
     for result in results:
         for cloud, prediction in zip(result.scan.chunks(), result.chunks(), strict=True):
             table.add(cloud, prediction)

@@ -10,10 +10,11 @@ import numpy as np
 from fewpoint.core.classes import MAX_CODE, ClassTable, assign_codes, checked_code
 from fewpoint.core.cloud import Cloud, has_position, unmasked
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.labels import Labels, ScanLabels
+from fewpoint.core.labels import Labels, LabelStore, ScanLabels
 from fewpoint.io.fields import is_withheld
 from fewpoint.io.labels.ids import FieldIds
 from fewpoint.io.labels.marks import class_keys
+from fewpoint.io.placeholders import without_placeholders
 from fewpoint.io.scan import Scan, find_field, in_turn
 
 log = logging.getLogger(__name__)
@@ -110,7 +111,11 @@ def labels_of_columns(
     code_of_text = {text: codes.get(key, -1) for text, key in zip(texts, keys, strict=True)}
 
     counts: Counter[float] = Counter()
-    results, unused, fields = [], 0, {column.field for column in columns}
+    results, unused, fields = (
+        LabelStore() if len(scans) > 1 else list[ScanLabels](),
+        0,
+        {column.field for column in columns},
+    )
     for number, (scan, column) in enumerate(zip(in_turn(scans), columns, strict=True)):
         index, found, lost = _labelled(column, code_of_text, skipped, counts)
         instance, unused = None, unused + lost
@@ -128,7 +133,7 @@ def labels_of_columns(
         log.warning(f"{unused:,} labels are not used, since their points are withheld or have no position.")
     present = sorted(int(code) for code, count in counts.items() if count and code not in skipped)
     return Labels(
-        tuple(results),
+        results,
         ClassTable({code: names.get(code, str(code)) for code in present}),
         tuple(sorted(filter(None, fields))),
     )
@@ -169,7 +174,7 @@ def _labelled(
         if values.dtype.kind not in "buif":
             texts, inverse = np.unique(values.astype(str), return_inverse=True)
             values = np.array([code_of_text[text] for text in texts])[inverse]
-        wanted, usable = values >= 0, has_position(chunk.xyz) & ~is_withheld(chunk)
+        wanted, usable = values >= 0, has_position(without_placeholders(chunk.xyz)) & ~is_withheld(chunk)
         for value in skipped:
             is_skipped = wanted & (values == value)
             wanted &= ~is_skipped

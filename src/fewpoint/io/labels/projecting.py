@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewpoint.core.errors import FewpointError
 from fewpoint.io.crs import parse_crs, within_degrees
 from fewpoint.io.frame import Frame
 from fewpoint.io.labels.marks import Marks
@@ -16,6 +17,11 @@ _DATUM_SHIFT = 1000  # two datums of one projection differ by less than this
 def in_frame(marks: Marks, scan: Scan, frame: Frame) -> Marks:
     """The marks with their positions, outlines and rounding in the frame. Heights are in the scan's unit."""
     reproject = reprojection(marks, scan)
+    if frame.up != "z" and np.isnan(marks.xyz[:, 2]).any():
+        raise FewpointError(
+            f"{marks.name} has labels with no z, but {scan.name} has {frame.up} up, so x and y are no map of "
+            "it. Give x, y and z for each label."
+        )
 
     def move(xyz: np.ndarray) -> np.ndarray:
         x, y = reproject(xyz[:, 0], xyz[:, 1]) if reproject else xyz.T[:2]

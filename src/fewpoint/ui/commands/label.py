@@ -30,6 +30,7 @@ def label(
     fields: o.Fields = None,
     seed: o.Seed = 0,
     device: o.Device = "auto",
+    up: o.Up = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Click a scan in a browser, and watch the classes follow."""
@@ -43,4 +44,4 @@ def label(
     settings = Settings(seed=seed, device=device, fields=listed(fields), objects=listed(objects))
     with console.showing_log():
         files = Files.beside(scan, clicks=labels, result=output, model=save_model, overwrite=overwrite)
-        run(files, settings, host=host, port=port, browser=browser, most_points=points)
+        run(files, settings, up=up, host=host, port=port, browser=browser, most_points=points)

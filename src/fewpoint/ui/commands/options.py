@@ -26,6 +26,12 @@ def extra_output(help: str) -> Any:
 
 Scans = Annotated[list[Path], typer.Argument(help="Scans, or folders of them.", show_default=False)]
 Tiles = Annotated[bool, _option("The scans are parts of one survey, and share context.", None, "--tiles")]
+Up = Annotated[
+    str | None,
+    _option(
+        "The axis that points up, such as y or -y. Default: z, unless it plainly is not.", metavar="AXIS"
+    ),
+]
 Device = Annotated[str, _option("auto, cpu, or a GPU such as cuda:0.")]
 Overwrite = Annotated[
     bool, _option("Replace files that are not fewpoint's own unedited output.", None, "--overwrite")

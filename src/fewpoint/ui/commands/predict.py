@@ -32,6 +32,7 @@ def predict(
         str | None, typer.Option(help="Use a running Dask cluster.", metavar="ADDRESS")
     ] = None,
     device: o.Device = "auto",
+    up: o.Up = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Classify scans with a model. Results that are already finished are skipped."""
@@ -52,6 +53,7 @@ def predict(
             workers=workers,
             scheduler=scheduler,
             device=device,
+            up=up,
             overwrite=overwrite,
         )
     failed, skipped = [each for each in outcomes if each.error], sum(each.skipped for each in outcomes)

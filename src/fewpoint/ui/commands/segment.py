@@ -35,6 +35,7 @@ def segment(
     mde_at: o.MdeAt = True,
     self_prediction: o.SelfPredictions = None,
     device: o.Device = "auto",
+    up: o.Up = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Learn from a few labels on a scan, and classify all of it."""
@@ -43,7 +44,7 @@ def segment(
 
     settings, others = o.settings_of(context.params), [p for p in (report, save_model, object_table) if p]
     with console.showing_progress(), finishing_all():
-        opened = open_scan(scan)
+        opened = open_scan(scan, up=up)
         check_outputs(
             [(output, opened), (report, "report"), (save_model, "model"), (object_table, "table")],
             label_paths(labels),

@@ -23,6 +23,7 @@ def suggest(
     count: Annotated[int, typer.Option("--count", "-n", help="How many points to suggest.")] = 50,
     seed: o.Seed = 0,
     device: o.Device = "auto",
+    up: o.Up = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Propose the points most worth labelling next, and list clicks that look mistaken."""
@@ -35,7 +36,15 @@ def suggest(
     model = paths[0] if len(paths) == 2 else None
     with console.showing_progress():
         found = suggesting.suggest(
-            model, paths[-1], labels, output, count=count, seed=seed, device=device, overwrite=overwrite
+            model,
+            paths[-1],
+            labels,
+            output,
+            count=count,
+            seed=seed,
+            device=device,
+            up=up,
+            overwrite=overwrite,
         )
     if found.doubts:
         worst = f" The worst {_DOUBTS_SHOWN}:" if len(found.doubts) > _DOUBTS_SHOWN else ""

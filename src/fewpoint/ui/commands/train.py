@@ -29,6 +29,7 @@ def train(
     mde_at: o.MdeAt = True,
     self_prediction: o.SelfPredictions = None,
     device: o.Device = "auto",
+    up: o.Up = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Learn a model from the labels of one scan or many."""
@@ -37,7 +38,7 @@ def train(
 
     settings = o.settings_of(context.params)
     with console.showing_progress():
-        opened = open_scans(scans)
+        opened = open_scans(scans, up=up)
         inputs = [*(scan.path for scan in opened), *label_paths(labels)]
         check_output(output, inputs, "model", overwrite=overwrite)
         found = o.labels_of(context.params, opened)

@@ -18,9 +18,11 @@ from fewpoint.ui.labeller.shown import Shown
 __all__ = ["Files", "run"]
 
 
-def run(files: Files, settings: Settings, *, host: str, port: int, browser: bool, most_points: int) -> None:
+def run(
+    files: Files, settings: Settings, *, up: str | None, host: str, port: int, browser: bool, most_points: int
+) -> None:
     """Serve the labeller until it is interrupted."""
-    scan = open_scan(files.scan)
+    scan = open_scan(files.scan, up=up)
     files.check(scan)
     clicks_file = ClicksFile(files.clicks, scan)
     shown = Shown(

@@ -95,7 +95,7 @@ class Learner:
         from fewpoint.session import Session
 
         with progress.listening(on_progress):
-            session = Session(files.scan, _labels(revision), **vars(self._settings))
+            session = Session(files.scan, _labels(revision), up=self._shown.scan.up, **vars(self._settings))
             session.save(files.result, model=files.model, overwrite=files.overwrite)
         log.info("Wrote %s and %s", files.result, files.model)
 

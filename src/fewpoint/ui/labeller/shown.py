@@ -29,14 +29,15 @@ class Shown:
         cloud = points_at(
             scan, index, [f for f in (*COLOURS, "intensity", "withheld") if f in scan.field_names]
         )
-        kept = has_position(cloud.xyz) & ~is_withheld(cloud)
+        frame = metric_frame(scan)
+        placed = frame.apply(cloud.xyz)
+        kept = has_position(placed) & ~is_withheld(cloud)
         if not kept.any():
             raise FewpointError(f"{scan.name} has no point with a position. Check how it was exported.")
         self.scan, self.index, self.xyz = scan, index[kept], cloud.xyz[kept]
-        frame = metric_frame(scan)
-        self.stage, self.metres_per_unit = Stage(frame.apply(self.xyz)), frame.metres_per_unit
+        self.stage, self.metres_per_unit = Stage(placed[kept]), frame.metres_per_unit
         self.looks = {} if (colours := own_colours(cloud)) is None else {"colour": colours[kept]}
-        self.looks["height"] = stretched("height", self.xyz[:, 2])
+        self.looks["height"] = stretched("height", placed[kept, 2])
         if (intensity := cloud.fields.get("intensity")) is not None and (intensity != intensity[0]).any():
             self.looks["intensity"] = stretched("grey", intensity[kept])
 
