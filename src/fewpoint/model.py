@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from fewpoint.backbones import backbone_of
+from fewpoint.backbones import backbone_of, moments
 from fewpoint.core.classes import ClassTable
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
@@ -27,6 +27,7 @@ from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.io import ScanLike, atomic, check_output, open_scan, recording
 from fewpoint.semantic.estimate import Estimate
+from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import pick_device
 
 FORMAT, OLDEST_FORMAT = 3, 2
@@ -44,7 +45,7 @@ class Model:
         plan: The classes, and every size that was derived from the training scans.
         network: The trained network, on the device where it runs.
         clicks: The number of labelled points of each class code.
-        estimate: The accuracy on held-out clicks, if any were held out.
+        estimate: Its accuracy on the training scans' points, or None if that cannot be told.
     """
 
     plan: Plan
@@ -53,8 +54,14 @@ class Model:
     estimate: Estimate | None = None
 
     @classmethod
-    def fit(cls, tiles: LabelledTiles, plan: Plan, settings: Settings) -> "Model":
-        network, estimate = backbone_of(plan).train(tiles, plan, settings)
+    def fit(
+        cls, tiles: LabelledTiles, plan: Plan, settings: Settings, scans: TrainingScans | None = None
+    ) -> "Model":
+        """`scans` spares the default backbone the work that it did for earlier labels."""
+        if scans:
+            network, estimate = moments.train(tiles, plan, settings, scans)
+        else:
+            network, estimate = backbone_of(plan).train(tiles, plan, settings)
         return cls(
             plan, network.eval(), dict(zip(plan.classes, tiles.clicks.tolist(), strict=True)), estimate
         )
@@ -159,8 +166,9 @@ def _read(path: str | os.PathLike) -> Model:
         raise ValueError("its weights are out of range")
     if not all(size > 0 for size in (plan.spacing, plan.voxel, plan.levels)):
         raise ValueError("its sizes are not positive")
+    estimate = Estimate.of_sample if facts["format"] == 2 else Estimate  # format 2 scored held-out clicks
     return Model(
-        plan, network, _by_code(facts["clicks"]), facts["estimate"] and Estimate(**facts["estimate"])
+        plan, network, _by_code(facts["clicks"]), facts["estimate"] and estimate(**facts["estimate"])
     )
 
 
@@ -180,6 +188,7 @@ def _plan(stored: dict[str, Any]) -> Plan:
         ),
         "object_classes": tuple(stored["object_classes"]),
         "blocks": tuple(stored["blocks"]),
+        "landmarks": tuple(map(tuple, stored.get("landmarks", ()))),
     }
     return Plan(**stored | converted)
 

@@ -35,14 +35,17 @@ from fewpoint.io import (
     recording,
 )
 from fewpoint.model import Model
+from fewpoint.products.audit import audit, held_out_answers
 from fewpoint.products.object_table import require_objects, write_object_table
 from fewpoint.semantic import label_noise
 from fewpoint.semantic.active_learning import choose
+from fewpoint.semantic.classifying import Classifier
+from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.feature_cache import FeatureCache
 from fewpoint.semantic.features import encoder_of, shipped_encoder
-from fewpoint.semantic.learner import probabilities
+from fewpoint.semantic.learner import KernelTrainer
 from fewpoint.semantic.suggestions import Doubt, Suggestions
-from fewpoint.semantic.training_set import gather_training_set
+from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import pick_device
 
 CACHED_POINTS = 2_000_000
@@ -107,7 +110,10 @@ class Session:
 
     @cached_property
     def model(self) -> Model:
-        return self._given or Model.fit(self._tiles, self.plan, self.settings)
+        if self._given:
+            return self._given
+        scans = self._training_scans if self.plan.backbone == "moments" else None
+        return Model.fit(self._tiles, self.plan, self.settings, scans)
 
     def prepare(self, index: Sequence[int] | np.ndarray) -> None:
         """Compute the features of the points at these positions now, not when they are first needed."""
@@ -118,16 +124,17 @@ class Session:
         rules = self._rules(keep_classes, min_confidence)
         return self._predict(rules, cached=self.scan.count <= CACHED_POINTS).whole()
 
-    def probabilities(self, index: Sequence[int] | np.ndarray) -> np.ndarray:
-        """(M, classes), in the order of `plan.classes`, for the points at these positions in the scan.
+    def probabilities(self, index: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
+        """(M, classes), in the order of `plan.classes`, for the points at these positions, or for all.
 
         Those of a point that is withheld or has no position are all 0.
         """
-        model, keys = self.model, self._checked(index)
+        model, keys = self.model, self._checked(np.arange(self.scan.count) if index is None else index)
         out = np.zeros((len(keys), len(model.plan.classes)), np.float32)
         if model.plan.backbone == "moments":
             usable = np.isin(keys, self._cache.usable(keys))
-            out[usable] = self._cache.map(partial(probabilities, model.network), keys[usable])
+            if usable.any():
+                out[usable] = self._cache.classify(Classifier(model.network), keys[usable])
             return out
         keys, places = np.unique(keys, return_inverse=True)
         scene, halo = TiledScene(self._scene.store, model.plan), backbone_of(model.plan).halo(model.plan)
@@ -156,7 +163,7 @@ class Session:
         seen = np.union1d(labelled[sample_index(len(labelled), _MOST_CLICKS, rng)], skip)
         keys = self._cache.usable(np.union1d(keys, seen))
         chances = self.probabilities(keys) if self._given or len(self.labels.names) > 1 else None
-        features = self._cache.map(np.asarray, keys)
+        features = self._cache.read(keys)[0]
         chosen, novel = choose(features, chances, np.isin(keys, seen), count, rng, turn=len(skip))
 
         doubted, instead = self._doubtful
@@ -172,6 +179,32 @@ class Session:
             if point not in skip
         ]
         return Suggestions(keys[chosen], xyz[: len(chosen)], guess, confidence, novel, doubts)
+
+    def audit_points(self, count: int = 100) -> Suggestions:
+        """Unlabelled points drawn at random, whose true classes `audit` takes. They come with no guess."""
+        require(count >= 1, "count", count, "1 or more")
+        labelled = self.labels.scans[0].index
+        rng = np.random.default_rng([self.settings.seed, len(labelled), 1])
+        drawn = np.setdiff1d(sample_index(self.scan.count, max(_CANDIDATES, 20 * count), rng), labelled)
+        usable = [drawn[:0], *(drawn[places] for _, places in tiles_around(self._scene, drawn, 0))]
+        keys = rng.permutation(np.concatenate(usable))[:count]
+        return Suggestions.at_random(keys, points_at(self.scan, keys).xyz)
+
+    def audit(self, answers: LabelsLike) -> Estimate:
+        """The share of points that `predict` gets right, from the true classes of random ones.
+
+        The answers take any form that labels do. They are not learned from.
+        """
+        held_out = self.held_out(answers)
+        return audit(self._predict(Rules(), cached=self.scan.count <= CACHED_POINTS), held_out)
+
+    def held_out(self, answers: LabelsLike) -> ScanLabels:
+        """The answers of an audit, on points that have no label."""
+        name = ", ".join(map(str, label_paths(answers))) or "The audit"
+        self._inputs += label_paths(answers)
+        return held_out_answers(
+            read_labels(self.scan, answers, for_training=False), self.labels, self.plan.classes, name
+        )
 
     def save(
         self,
@@ -226,6 +259,10 @@ class Session:
         return FeatureCache(self._scene, encoder)
 
     @cached_property
+    def _training_scans(self) -> TrainingScans:
+        return TrainingScans([[self._cache]], self.settings)
+
+    @cached_property
     def _tiles(self) -> LabelledTiles:
         if len(self.labels.names) < 2:
             raise FewpointError(f"{self.scan.name} has labels of fewer than two classes. Add some more.")
@@ -239,13 +276,21 @@ class Session:
         if np.count_nonzero(counts) < 2 or counts.max() < label_noise.FEWEST:
             return np.zeros(0, np.int64), np.zeros(0, np.uint8)
         plan = replace(self._scene.plan, classes=self.labels.names)
-        tiles, encoder = LabelledTiles([self._scene.store], self.labels, plan), self._cache.encoder
-        training_set = gather_training_set(tiles, plan, self.settings, encoder)
-        keys, numbers = label_noise.doubtful_clicks(training_set, plan, self.settings)
-        return keys, plan.classes.codes[numbers]
+        labels = LabelledTiles([self._scene.store], self.labels, plan).labels_by_scene()
+        learner = KernelTrainer(
+            self._training_scans.training_set(labels, plan.classes), len(plan.classes), self.settings
+        )
+        rows = learner.check.doubtful(learner.target)
+        return learner.keys[rows], plan.classes.codes[learner.check.probabilities[rows].argmax(1)]
 
     def _relabel(self, labels: Labels) -> None:
-        stale = ["plan", "model", "_tiles", "_doubtful", *(["_scene", "_cache"] if self._given else [])]
+        stale = [
+            "plan",
+            "model",
+            "_tiles",
+            "_doubtful",
+            *(["_scene", "_cache", "_training_scans"] if self._given else []),
+        ]
         for name in stale:
             vars(self).pop(name, None)
         self.labels, self._given = labels, None
@@ -261,7 +306,7 @@ class Session:
 
         def from_cache(tile: Tile) -> Posterior:
             assert tile.keys is not None
-            return Posterior(self._cache.map(partial(probabilities, model.network), tile.keys[tile.asked]))
+            return Posterior(self._cache.classify(Classifier(model.network), tile.keys[tile.asked]))
 
         infer: Callable[[Tile], Posterior] = model.infer
         if cached and model.plan.backbone == "moments":

@@ -6,11 +6,8 @@ from scipy.spatial import KDTree
 from sklearn.metrics import jaccard_score
 
 import fewpoint
-from fewpoint import Clicks, Cloud, FewpointError, Settings
-from fewpoint.data.plan import Plan
-from fewpoint.data.scene import Scene
-from fewpoint.semantic.batches import drift_between
-from fewpoint.semantic.training_set import gather_training_set
+from fewpoint import Clicks, Cloud, FewpointError
+from fewpoint.semantic.projection import drift_between
 from fewpoint.simulation import CAR, GROUND, simulate_clicks, simulate_scan
 
 SMALL = simulate_scan(seed=0, size=24, density=8)
@@ -20,25 +17,13 @@ CLICKS = Clicks(SMALL.xyz[PICKS], TRUTH[PICKS])
 
 def weights(**settings):
     model = fewpoint.train(SMALL.xyz, CLICKS, epochs=2, **settings)
-    return torch.cat([p.flatten() for p in model.network.parameters()])
+    return model.network.network.weight
 
 
 def test_a_few_clicks_classify_the_scan_and_another_like_it(suburb):
     assert jaccard_score(suburb.truth, suburb.whole.classes, average="macro") > 0.7
     other = simulate_scan(seed=3, size=50, density=10)
     assert np.mean(suburb.model.predict(other).classes == other.fields["classification"]) > 0.9
-
-
-def test_the_estimate_covers_the_accuracy_on_points_like_the_clicks(suburb):
-    right = suburb.whole.classes == suburb.truth
-    balanced = np.mean([right[suburb.truth == code].mean() for code in np.unique(suburb.truth)])
-    assert suburb.model.estimate.low - 0.05 < balanced < suburb.model.estimate.high + 0.05
-
-
-def test_the_estimate_is_not_fooled_by_labels_that_mean_nothing():
-    picks = np.arange(0, len(SMALL), 30)
-    nonsense = Clicks(SMALL.xyz[picks], np.random.default_rng(0).integers(1, 3, len(picks)))
-    assert fewpoint.train(SMALL.xyz, nonsense, epochs=1).estimate.low < 0.5
 
 
 def test_the_spacing_is_the_median_distance_to_the_fourth_neighbour(suburb):
@@ -60,17 +45,6 @@ def test_the_seed_alone_decides_the_model_and_the_callers_generator_is_untouched
     assert torch.equal(first, weights())
     assert not torch.equal(first, weights(seed=1))
     assert not torch.equal(first, weights(mde_at=False))
-
-
-@pytest.mark.parametrize(("lads", "painted_rows"), [(True, 1), (False, 300)])
-def test_lads_keeps_a_painted_patch_from_drowning_single_clicks(lads, painted_rows):
-    xyz = np.r_[np.random.default_rng(0).uniform(0.1, 0.9, (300, 3)), [[5, 5, 5]], [[9, 9, 9]]]
-    scene = Scene(xyz, np.zeros((len(xyz), 0), np.float32), np.r_[np.zeros(300, int), 1, -1])
-    plan = Plan(classes={1: "a", 2: "b"}, spacing=1, voxel=1, levels=3)
-    assert np.bincount(gather_training_set([scene], plan, Settings(lads=lads)).target[0]).tolist() == [
-        painted_rows,
-        1,
-    ]
 
 
 def test_clicked_points_keep_their_class_even_a_wrong_one():

@@ -102,7 +102,7 @@ def test_only_results_of_the_same_model_options_and_input_are_skipped(suburb, qu
     suburb.model.save(tmp_path / "model")
     other = fewpoint.load(tmp_path / "model")
     assert skipped(other) == [True] * 4
-    other.network.network[0].classify.bias.detach()[0] += 1
+    other.network.network.weight[:, :, 0] += 0.01
     assert skipped(other) == [False] * 4
     assert skipped(other, min_confidence=0.5) == [False] * 4
 

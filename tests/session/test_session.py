@@ -4,6 +4,7 @@ import pytest
 import fewpoint
 from fewpoint import Clicks, Cloud, FewpointError, Session
 from fewpoint.semantic import feature_cache
+from fewpoint.semantic.training_set import UNLABELLED
 from fewpoint.simulation import BUILDING, CAR, CLASS_NAMES, POLE, simulate_clicks, simulate_scan
 
 TRUE = simulate_scan(size=40, density=8)
@@ -53,7 +54,7 @@ def test_a_large_scan_keeps_only_the_features_that_were_asked_for(monkeypatch):
     whole, chances = session.predict(), session.probabilities(some)
     assert np.array_equal(session.plan.classes.codes[chances.argmax(1)], whole.classes[some])
     assert chances.max(1) == pytest.approx(whole.confidence[some], abs=1e-4)
-    assert len(session._cache._keys) == len(some)
+    assert len(session._cache._keys) <= len(some) + len(PICKS) + UNLABELLED + 1 < len(SCAN) / 2
 
 
 def test_save_writes_what_predict_gives_and_a_model_that_agrees(tmp_path):

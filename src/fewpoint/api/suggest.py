@@ -15,7 +15,8 @@ def suggest(
     labels: LabelsLike | None = None,
     output: str | os.PathLike | None = None,
     *,
-    count: int = 50,
+    count: int | None = None,
+    audit: bool = False,
     seed: int = 0,
     device: str = "auto",
     up: str | None = None,
@@ -29,6 +30,8 @@ def suggest(
         scan: A file, a `Cloud` or an (N, 3) array.
         labels: The labels so far, in any form that `train` takes.
         output: Where to write the suggestions too, as a clicks file to fill in.
+        count: How many; None is 50, or 100 for an audit.
+        audit: Whether to draw them at random, so that their answers measure the accuracy.
         up: As for `train`.
         overwrite: Whether to replace a file that is not fewpoint's own unedited output.
     """
@@ -37,9 +40,9 @@ def suggest(
     found = read_labels(opened, labels, for_training=False)
     if isinstance(model, str | os.PathLike):
         model = load(model, device=device)
-    suggestions = Session(opened, found, model=model, backbone="moments", seed=seed, device=device).suggest(
-        count
-    )
+    session = Session(opened, found, model=model, backbone="moments", seed=seed, device=device)
+    choose = session.audit_points if audit else session.suggest
+    suggestions = choose() if count is None else choose(count)
     if output is not None:
         suggestions.write_checked(output, overwrite=overwrite)
     return suggestions

@@ -7,6 +7,7 @@ from typing import Protocol, cast
 from torch import nn
 
 from fewpoint.core.settings import Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Scene, Tile
 from fewpoint.semantic.estimate import Estimate
@@ -20,9 +21,9 @@ class Backbone(Protocol):
         """An untrained network, whose state is all that a model file adds to the plan."""
 
     def train(
-        self, scenes: Sequence[Scene], plan: Plan, settings: Settings
+        self, scenes: LabelledTiles, plan: Plan, settings: Settings
     ) -> tuple[nn.Module, Estimate | None]:
-        """A trained network and, if some labels were held out to test it, how it did on them."""
+        """A trained network and its accuracy, if that can be told."""
 
     def halo(self, plan: Plan) -> float:
         """How far beyond a tile's borders its prediction can see."""

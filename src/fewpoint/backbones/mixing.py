@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from fewpoint.core.settings import Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Scene, Tile
 from fewpoint.geometry.features import feature_count, reach
@@ -42,11 +43,11 @@ def build(plan: Plan) -> MixingNetwork:
     return MixingNetwork(feature_count(len(plan.channels), plan.levels), len(plan.classes))
 
 
-def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> tuple[MixingNetwork, None]:
+def train(scenes: LabelledTiles, plan: Plan, settings: Settings) -> tuple[MixingNetwork, None]:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(settings.seed)
         network = build(plan)
-        MixingTrainer(network, hold(scenes, settings.seed), plan, settings).run()
+        MixingTrainer(network, scenes, hold(scenes, settings.seed), plan, settings).run()
     return network, None
 
 

@@ -1,43 +1,55 @@
-"""The default backbone: moment features and the encoder's embedding, into a small network."""
+"""The default backbone: moment features and the encoder's output, into a kernel classifier."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 from torch import nn
 
 from fewpoint.core.settings import Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Scene, Tile
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.networks.encoder import Encoded, Encoder
+from fewpoint.networks.heads import Network
+from fewpoint.networks.kernel_classifier import KernelClassifier
+from fewpoint.networks.moments import Ensemble, MomentBackbone
 from fewpoint.networks.rowwise import CPU_ROWS
 from fewpoint.semantic import features
+from fewpoint.semantic.classifying import Classifier
 from fewpoint.semantic.estimate import Estimate
-from fewpoint.semantic.learner import learn, probabilities, untrained
-from fewpoint.semantic.training_set import MOST_LABELS, gather_training_set
+from fewpoint.semantic.learner import KernelTrainer
+from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import torch_threads
 
 _GPU_ROWS = 131_072
+_FORMAT_2_WIDTH = 64
 
 
 def sized(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Plan:
-    """Many labels get three networks, which is slower to run but steadier on other scans."""
-    counts = accumulate(np.count_nonzero(scene.target >= 0) for scene in scenes)
-    return replace(plan, networks=3 if any(count > MOST_LABELS for count in counts) else 1)
+    return plan
 
 
 def build(plan: Plan) -> nn.Module:
-    ensemble = untrained(features.feature_width(plan), plan)
-    return Encoded(Encoder(), ensemble) if plan.encoder else ensemble
+    width, classes, hidden = features.feature_width(plan), len(plan.classes), _FORMAT_2_WIDTH
+    perceptrons = [
+        Network(MomentBackbone(width, hidden), classes, hidden=hidden) for _ in range(plan.networks)
+    ]
+    network = Ensemble(perceptrons) if perceptrons else KernelClassifier.untrained(width, classes)
+    return Encoded(Encoder(), network) if plan.encoder else network
 
 
-def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> tuple[nn.Module, Estimate | None]:
-    encoder = features.shipped_encoder(plan, settings.device)
-    network, estimate = learn(gather_training_set(scenes, plan, settings, encoder), plan, settings)
-    return Encoded(encoder, network) if encoder else network, estimate
+def train(
+    scenes: LabelledTiles, plan: Plan, settings: Settings, scans: TrainingScans | None = None
+) -> tuple[nn.Module, Estimate | None]:
+    scans = scans or TrainingScans.of(
+        scenes.scenes, features.shipped_encoder(plan, settings.device), settings
+    )
+    data = scans.training_set(scenes.labels_by_scene(), plan.classes)
+    with torch_threads(1):  # the matrices are too small to share
+        network, estimate = KernelTrainer(data, len(plan.classes), settings).learn()
+    return Encoded(scans.encoder, network) if scans.encoder else network, estimate
 
 
 def halo(plan: Plan) -> float:
@@ -45,13 +57,15 @@ def halo(plan: Plan) -> float:
 
 
 def infer(network: nn.Module, plan: Plan, tile: Tile) -> Posterior:
-    table = features.TileFeatures(tile, plan, View(), features.encoder_of(network))
-    size = CPU_ROWS if next(network.parameters()).is_cpu else _GPU_ROWS
+    encoder, classifier = features.encoder_of(network), Classifier(network)
+    table = features.TileFeatures(tile, plan, View(), encoder)
+    size = _GPU_ROWS if encoder and not encoder.out.weight.is_cpu else CPU_ROWS
     out = np.empty((len(tile.asked), len(plan.classes)), np.float32)
 
     def fill(start: int) -> None:
         part = slice(start, start + size)
-        out[part] = probabilities(network, table.read(part))
+        positions = tile.xyz.take(tile.asked[part], 0) / plan.voxel if tile.at_home else None
+        out[part] = classifier.probabilities(classifier.embed(table.read(part)), positions)
 
     with torch_threads(1):
         thread_map(fill, range(0, len(out), size))

@@ -12,6 +12,7 @@ import torch
 
 from fewpoint.backbones import mixing
 from fewpoint.core.settings import SelfPrediction, Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Scene, Tile
 from fewpoint.geometry.neighbours import PointTree
@@ -61,7 +62,7 @@ def build(plan: Plan) -> Network:
     return _method(plan, Settings()).build(len(plan.channels), len(plan.classes))
 
 
-def train(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> tuple[Network, None]:
+def train(scenes: LabelledTiles, plan: Plan, settings: Settings) -> tuple[Network, None]:
     method = _method(plan, settings)
     labelled = _with_masks(scenes, plan, settings) if plan.learns_objects else scenes
     labels, wanted, largest = np.zeros(len(plan.classes)), [], 1
@@ -120,10 +121,10 @@ def _method(plan: Plan, settings: Settings) -> CropMethod:
     )
 
 
-def _with_masks(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> list[Scene]:
+def _with_masks(scenes: LabelledTiles, plan: Plan, settings: Settings) -> list[Scene]:
     """The scenes with clicks on objects grown into masks, as the mixing backbone first grows them."""
     held = mixing.hold(scenes, settings.seed)
-    masks = PseudoMasks(held, mixing.sized(held, plan, settings), settings).masks
+    masks = PseudoMasks(scenes, held, mixing.sized(held, plan, settings), settings).masks
     return [replace(s, target=m.target, instance=m.instance) for s, m in zip(held, masks, strict=True)]
 
 

@@ -28,6 +28,7 @@ class LabelledTiles(Sequence[Scene]):
 
     Attributes:
         clicks: (classes,) the usable labels of each class.
+        scenes: One for each store.
     """
 
     def __init__(self, stores: Sequence[PointStore], labels: Labels, plan: Plan) -> None:
@@ -35,8 +36,8 @@ class LabelledTiles(Sequence[Scene]):
         self._pieces: list[tuple[TiledScene, Box, SurveyObjects | None]] = []
         self._labels, self.clicks = LabelStore(), np.zeros(len(plan.classes), np.int64)
         has_objects, first = labels.has_objects, 0
-        for store in stores:
-            scene = TiledScene(store, plan)
+        self.scenes = [TiledScene(store, plan) for store in stores]
+        for store, scene in zip(stores, self.scenes, strict=True):
             objects = SurveyObjects(store, plan.spacing) if has_objects and len(store.scans) > 1 else None
             for tile in scene.tiles():
                 xyz, _, keys = scene.load(tile)
@@ -60,6 +61,13 @@ class LabelledTiles(Sequence[Scene]):
                 f"{stores[0].name}: fewer than two classes have labels on usable points. "
                 "Label points that have a position and are not withheld."
             )
+
+    def labels_by_scene(self) -> Iterator[ScanLabels]:
+        """The usable labels of each of `scenes`, by key."""
+        none = ScanLabels(np.zeros(0, np.int64), np.zeros(0, np.uint8))
+        for scene in self.scenes:
+            own = (self._labels[i] for i, piece in enumerate(self._pieces) if piece[0] is scene)
+            yield ScanLabels.join([none, *own])
 
     def __len__(self) -> int:
         return len(self._pieces)

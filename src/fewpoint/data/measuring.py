@@ -13,7 +13,7 @@ from fewpoint.data.channels import choose_channels
 from fewpoint.data.plan import Plan
 from fewpoint.data.spacing import neighbour_distances
 from fewpoint.data.store import PointStore
-from fewpoint.data.tiling import unit_scale
+from fewpoint.data.tiling import TiledScene, unit_scale
 from fewpoint.geometry.features import LEVELS
 from fewpoint.io import Scan
 from fewpoint.io.feature_fields import choose_fields
@@ -47,7 +47,7 @@ def measure(stores: Sequence[PointStore], settings: Settings) -> Plan:
         )
     _compare_spacings({store: float(np.median(own)) for store, own in each.items() if len(own)})
     spacing = float(np.median(distances))
-    return Plan(
+    plan = Plan(
         spacing=spacing,
         voxel=_voxel(stores, unit, spacing),
         levels=LEVELS,
@@ -55,6 +55,7 @@ def measure(stores: Sequence[PointStore], settings: Settings) -> Plan:
         metres_per_unit=unit,
         encoder=settings.encoder is None or bool(settings.encoder),
     )
+    return replace(plan, landmarks=TiledScene(stores[0], plan).landmarks()) if len(stores) == 1 else plan
 
 
 def with_labels(plan: Plan, labels: Labels, settings: Settings) -> Plan:

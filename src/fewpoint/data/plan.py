@@ -34,9 +34,10 @@ class Plan:
         levels: The number of pyramid levels, each with voxels twice as wide as the last.
         channels: The fields used as features.
         metres_per_unit: The model's unit of length, if the training scans declared one.
+        landmarks: Some points of the training scan, from its anchor, to know it by. None of several scans.
         backbone: The kind of network.
         encoder: Whether the features include the pretrained encoder's embedding.
-        networks: How many networks are trained and averaged.
+        networks: How many perceptrons a format 2 model averages, in place of the kernel classifier.
         object_classes: The class codes to split into objects.
         learns_objects: Whether the labels held object ids to learn from.
         object_radius: The median spread of the labelled objects.
@@ -55,10 +56,11 @@ class Plan:
     levels: int
     channels: tuple[Channel, ...] = ()
     metres_per_unit: float | None = None
+    landmarks: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
 
     backbone: BackboneName = "moments"
     encoder: bool = False
-    networks: int = 1
+    networks: int = 0
 
     object_classes: tuple[int, ...] = ()
     learns_objects: bool = False

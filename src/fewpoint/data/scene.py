@@ -39,6 +39,7 @@ class Tile:
         asked: (M,) int64, ascending: the points to predict.
         keys: As in `Scene`.
         labels: The user's own, by their places in `xyz`, when the scan is the one that was trained on.
+        at_home: Whether the scan has the points of the one that was trained on.
     """
 
     xyz: np.ndarray
@@ -46,6 +47,7 @@ class Tile:
     asked: np.ndarray
     keys: np.ndarray | None = None
     labels: ScanLabels | None = None
+    at_home: bool = False
 
 
 class Posterior(NamedTuple):

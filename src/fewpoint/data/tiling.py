@@ -1,6 +1,7 @@
 """A store's points as a model sees them: in its units, on one grid, with normalised channels."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fewpoint.geometry.tiles import Box, split
 TILE_POINTS = 550_000
 _OFF_GRID = np.array([0.318309886, 0.367879441, 0.414213562])  # keeps rounded coordinates off cell borders
 _WILDEST = 100.0
+_LANDMARKS, _SAME_PLACE = 8, 0.05  # the second in voxels
 
 
 def unit_scale(store: PointStore, metres_per_unit: float | None) -> float:
@@ -47,6 +49,20 @@ class TiledScene:
     def place(self, xyz: np.ndarray) -> np.ndarray:
         """Positions in the store's frame, brought to this one."""
         return (xyz - self.anchor) * self.scale
+
+    def landmarks(self) -> tuple[tuple[float, ...], ...]:
+        """A few of its points, which tell nothing of where in the world it lies."""
+        sample = self.place(self.store.sample)
+        return tuple(map(tuple, sample[:: len(sample) // _LANDMARKS + 1].tolist()))
+
+    @cached_property
+    def at_home(self) -> bool:
+        """Whether this is the scan that the plan was made for, in any order, format, unit or position."""
+        tolerance = _SAME_PLACE * self.plan.voxel
+        return bool(self.plan.landmarks) and all(
+            (np.abs(self.load(Box.around(mark[None], tolerance))[0][:, 2] - mark[2]) < tolerance).any()
+            for mark in np.array(self.plan.landmarks)
+        )
 
     def tiles(self) -> list[Box]:
         """Boxes that hold each point once, with borders between the pyramid's top-level cells."""

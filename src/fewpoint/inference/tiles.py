@@ -42,7 +42,7 @@ def predict_scene(
     stored = [StoredPrediction(scene, number, rules, spill) for number in range(len(scene.store.scans))]
     margin = plan.object_margin if plan.object_classes else 0.0
     halo = backbone_of(plan).halo(plan) + math.ceil(margin / plan.coarsest_voxel) * plan.coarsest_voxel
-    merger, lock = BlockMerger(), threading.Lock()
+    merger, lock, at_home = BlockMerger(), threading.Lock(), scene.at_home
 
     def run(numbered: tuple[int, Box]) -> None:
         number, box = numbered
@@ -51,7 +51,8 @@ def predict_scene(
         if not len(asked):
             return
         own = labels.among(keys) if labels else None
-        prediction, asked_keys = workers.predict(Tile(xyz, channels, asked, keys, own)), keys[asked]
+        tile = Tile(xyz, channels, asked, keys, own, at_home)
+        prediction, asked_keys = workers.predict(tile), keys[asked]
         if prediction.instance is not None:
             core, clicked = box.holds(xyz)[asked], np.zeros(len(keys), np.int64)
             if own and own.instance is not None:

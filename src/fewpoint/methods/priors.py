@@ -1,23 +1,10 @@
-"""How the clicks were made, estimated from the data: the classes' true shares, and the label noise.
+"""How the clicks were made, estimated from the data: evenly over the classes, or in proportion.
 
 People do not click classes in proportion to their size, so a network learns the clicks' priors and not the
 scan's. This is AADNet's ideal weight p/p', taken class by class.
 """
 
 import numpy as np
-
-
-def estimate_shares(probabilities: np.ndarray, trained_on: np.ndarray, rounds: int = 20) -> np.ndarray:
-    """Each class's share of the points, by the EM of Saerens, Latinne and Decaestecker (2002).
-
-    Args:
-        probabilities: (N, C) for points drawn evenly from the scan.
-        trained_on: (C,) each class's share of the training batches. No share falls below 2% of this.
-    """
-    shares = trained_on
-    for _ in range(rounds):
-        shares = 0.98 * _mean_after(probabilities, shares / trained_on) + 0.02 * trained_on
-    return shares
 
 
 def proportionality(clicks: np.ndarray, shares: np.ndarray) -> float:
@@ -43,19 +30,6 @@ def align(probabilities: np.ndarray, shares: np.ndarray, rounds: int = 24) -> np
         factors *= (shares + 1e-9) / (_mean_after(probabilities, factors) + 1e-9)
         factors = np.maximum(factors / factors.max(), 1e-12)
     return reweigh(probabilities, factors)
-
-
-def label_trust(right: np.ndarray, classes: int, rounds: int = 20) -> np.ndarray:
-    """The chance that each label is right, given the (M,) probability that a held-out network gives it.
-
-    A wrong label gives any other class alike. Their rate is found by EM, so careful labels are all trusted.
-    """
-    trust = np.full(len(right), 0.95)
-    for _ in range(rounds):
-        rate = 1 - trust.mean()
-        meant = (1 - rate) * right + 1e-12
-        trust = meant / (meant + rate * np.maximum(1 - right, 0) / max(classes - 1, 1))
-    return trust
 
 
 def _mean_after(probabilities: np.ndarray, factors: np.ndarray) -> np.ndarray:

@@ -71,6 +71,3 @@ class Encoded(nn.Module):
     def __init__(self, encoder: Encoder, network: nn.Module) -> None:
         super().__init__()
         self.encoder, self.network = encoder, network
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return self.network(rows)

@@ -1,4 +1,4 @@
-"""The default backbone: one linear map of a point's row of moment features."""
+"""A linear map of a point's row of moment features."""
 
 import torch
 from torch import Tensor, nn
@@ -25,24 +25,8 @@ class MomentBackbone(nn.Module):
 
 
 class Ensemble(nn.ModuleList):
-    """Networks that were trained apart on the same rows. Its (..., classes) logits are the mean of theirs."""
+    """The classifier of a format 2 model. Its (..., classes) logits are the mean of its networks'."""
 
     def forward(self, rows: Tensor) -> Tensor:
         first, *others = (network(rows).logits for network in self)
         return sum(others, first) / len(self) if others else first
-
-
-class Committee(nn.Module):
-    """Small networks on the same rows, run side by side: (M, features) gives (members, M, classes)."""
-
-    def __init__(self, features: int, classes: int, members: int, width: int) -> None:
-        super().__init__()
-        self.members = members
-        self.backbone = MomentBackbone(features, members * width)
-        shapes = (width, width), (1, width), (width, classes), (1, classes)
-        self.layers = nn.ParameterList((2 * torch.rand(members, *shape) - 1) / width**0.5 for shape in shapes)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        hidden_weight, hidden_bias, weight, bias = self.layers
-        features = self.backbone(rows).relu().view(len(rows), self.members, -1).transpose(0, 1)
-        return torch.baddbmm(bias, torch.baddbmm(hidden_bias, features, hidden_weight).relu(), weight)

@@ -1,133 +1,129 @@
-"""Training the default network: test the labels, learn from them and the rest, mend the priors."""
+"""Training the default classifier: check the labels, learn from them and from the rest, mend the priors."""
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from fewpoint.core.settings import Settings
-from fewpoint.data.plan import Plan
-from fewpoint.methods.mde_at import mde_at_loss
-from fewpoint.methods.priors import estimate_shares, reweigh
-from fewpoint.networks.heads import Network
-from fewpoint.networks.moments import Ensemble, MomentBackbone
-from fewpoint.semantic.batches import NoisyBatches
-from fewpoint.semantic.cross_validation import HeldOut, hold_out
-from fewpoint.semantic.estimate import Estimate
-from fewpoint.semantic.pseudo_labels import PseudoLabeller
+from fewpoint.methods.mde_at import calibrates
+from fewpoint.methods.priors import proportionality
+from fewpoint.networks.kernel_classifier import WIDTH, KernelClassifier
+from fewpoint.semantic.estimate import Estimate, calibration, estimate_accuracy, is_testable
+from fewpoint.semantic.label_noise import LabelCheck, check_labels
+from fewpoint.semantic.label_weights import balanced, thinned
+from fewpoint.semantic.ridge import Ridge
 from fewpoint.semantic.training_set import TrainingSet
-from fewpoint.training.devices import torch_threads
-from fewpoint.training.optimiser import Schedule
-from fewpoint.training.trainer import fit
 
-WIDTH = 64
-EPOCHS, STEPS, EPOCHS_PER_ROUND = 20, 20, 2
-LABELLED, UNLABELLED = 64, 192
-NOISE_RATE = 0.01
-"""If a larger share of labels look wrong, all are tested again, by networks that learn less from those."""
-MEMORY = 0.7
-"""The share of the last guess that is kept in each round, which steadies self-training."""
-FIRST_PRIOR, LAST_PRIOR = 0.75, 0.8
-"""How far the first guess, and the finished network, are moved toward the scan's own class shares."""
-
-
-def untrained(features: int, plan: Plan) -> Ensemble:
-    count = plan.networks
-    return Ensemble(
-        Network(MomentBackbone(features, WIDTH), len(plan.classes), hidden=WIDTH) for _ in range(count)
-    )
+EPOCHS = 2
+"""Fits: the first to the labels alone, and each later one also to pseudo-labels from the one before."""
+MOST_ROWS, MOST_BUMPS = 6000, 192
+NOISE, FIRST_NOISE, CHECKING_NOISE = 0.07, 0.35, 2.0
+"""A lone click's variance, beside the prior's 1: at the end, for the first guess, and to check the labels."""
+SHARPNESS = 10.0
+"""Logits are this many times the regression's scores, which aim at a margin of 1."""
+LABEL_BALANCE, PSEUDO_BALANCE = 0.5, 0.5
+"""Weights are divided by this power of their class's total: between as they come (0) and evenly (1)."""
+PSEUDO_WEIGHT = 80.0
+"""All the pseudo-labels together count as this many clicks."""
+GUESS_PRIOR, LAST_PRIOR = 0.7, 0.5
+"""How far each guess, and the finished classifier, are moved toward the scan's own class shares."""
+MDE_FLOOR = 0.5
+"""Added to the entropy in MDE's weights, since a label's weight is its precision, which must not vanish."""
+_DISTRUST = 8  # a weight must fall far before a fit stops passing through its label
 
 
-def probabilities(network: nn.Module, features: np.ndarray) -> np.ndarray:
-    """(M, classes) float32 for (M, F) features."""
-    with torch.inference_mode():
-        logits = network(torch.from_numpy(features).to(next(network.parameters()).device, torch.float32))
-        return logits.T.softmax(0).T.cpu().numpy()  # along a short last axis, softmax does not vectorise
+class KernelTrainer:
+    """One training run. Creating it checks the labels.
 
-
-def learn(data: TrainingSet, plan: Plan, settings: Settings) -> tuple[Ensemble, Estimate | None]:
-    with torch_threads(1):  # the batches are too small to share
-        batches = NoisyBatches(data, plan, settings)
-        cells = data.xyz.reshape(-1, 3) / plan.voxel
-        tested = hold_out(batches, cells)
-        estimate = tested.estimate
-        if (
-            tested.trust.mean() < 1 - NOISE_RATE and (settings.epochs or EPOCHS) >= EPOCHS
-        ):  # unless in a hurry
-            tested = hold_out(batches, cells, tested.trust)
-        first = slice(batches.labels)
-        labeller = PseudoLabeller(
-            np.concatenate([data.unlabelled_xyz, data.xyz[0]]) / plan.voxel,
-            np.concatenate([batches.unlabelled[0], batches.labelled[first]]) * tested.importance,
-            np.eye(batches.classes, dtype=np.float32)[batches.target[first]],
-            tested.trust[first],
-        )
-        ensemble = batches.new(lambda: untrained(batches.features, plan))
-        steps = int(STEPS / batches.caution**2 / len(ensemble))  # to an epoch
-        for number, network in enumerate(ensemble):
-            assert isinstance(network, Network)
-            rng = np.random.default_rng([settings.seed, 2, number])
-            _train(network, batches, tested, labeller, steps, rng)
-            _correct_priors(network, batches)
-            network.backbone.load_state_dict(batches.normalisation, strict=False)
-    return ensemble.eval(), estimate
-
-
-def _train(
-    network: Network,
-    batches: NoisyBatches,
-    tested: HeldOut,
-    labeller: PseudoLabeller,
-    steps: int,
-    rng: np.random.Generator,
-) -> None:
-    """Train on the labels and on pseudo-labels, which are renewed from the network as it learns."""
-    settings = batches.settings
-    epochs = settings.epochs or EPOCHS
-    views, count, _ = batches.unlabelled.shape
-    unlabelled, chances = batches.unlabelled.reshape(views * count, -1), batches.chances(tested.trust)
-    shares = estimate_shares(tested.unlabelled, tested.trained_on)
-    guess = reweigh(tested.unlabelled, (shares**FIRST_PRIOR / tested.trained_on) ** batches.evenness(shares))
-    pseudo, first_layer = guess, network.get_parameter("backbone.linear.weight")
-    picks = drawn = np.zeros((0, 0), np.int64)
-
-    def next_round(epoch: int) -> None:
-        nonlocal guess, pseudo, picks, drawn
-        turn, within = divmod(epoch - 1, EPOCHS_PER_ROUND)
-        if within:
-            return
-        if turn:
-            latest = probabilities(Ensemble([network]), batches.unlabelled[turn % views])
-            guess = MEMORY * guess + (1 - MEMORY) * latest
-        pseudo = labeller.label(guess)
-        often = pseudo @ (pseudo.sum(0, dtype=np.float64) + 1) ** (batches.balance - 1)
-        picks = rng.choice(len(chances), (EPOCHS_PER_ROUND * steps, LABELLED), p=chances)
-        drawn = rng.choice(count, (len(picks), UNLABELLED), p=often / often.sum())
-        drawn += count * rng.integers(views, size=drawn.shape)
-
-    def batch_of(step: int) -> tuple[Tensor, Tensor, Tensor]:
-        own, others = picks[step % len(picks)], drawn[step % len(picks)]
-        rows = np.concatenate([batches.labelled.take(own, 0), unlabelled.take(others, 0)])
-        targets = batches.target[own], pseudo[others % count].T
-        return batches.noisy(rows, step), torch.from_numpy(targets[0]), torch.from_numpy(targets[1])
-
-    def loss(network: Network, batch: tuple[Tensor, Tensor, Tensor], epoch: int) -> Tensor:
-        own, others = network(batch[0]).logits.split([LABELLED, UNLABELLED])
-        if settings.mde_at:
-            value = mde_at_loss(own, batch[1], epoch, epochs=epochs)
-        else:
-            value = nn.functional.cross_entropy(own, batch[1])
-        agreement = (others.T.log_softmax(0) * batch[2]).sum() * (batches.caution**2 / UNLABELLED)
-        return value - agreement + batches.sparsity(first_layer)
-
-    schedule = Schedule(epochs=epochs, steps_per_epoch=steps, lr=0.01, weight_decay=0.05, warmup=0.03)
-    fit(network, batch_of, loss, schedule, device=settings.device, seed=settings.seed, on_epoch=next_round)
-
-
-def _correct_priors(network: Network, batches: NoisyBatches) -> None:
-    """Undo the favour that evenly spread clicks do to small classes.
-
-    Clicks in proportion are left alone: what favour the batches then do suits IoU.
+    Attributes:
+        keys, target: (M,) the labels that it learns from.
+        check: What the others make of each.
     """
-    shares = probabilities(Ensemble([network]), batches.unlabelled[0]).mean(0) + 1e-6
-    bias = network.classify.bias.detach()
-    bias += torch.from_numpy(LAST_PRIOR * batches.evenness(shares) * np.log(shares)).to(bias)
+
+    def __init__(self, data: TrainingSet, classes: int, settings: Settings) -> None:
+        self._data, self._classes, self._settings = data, classes, settings
+        rng = np.random.default_rng([settings.seed, 2])
+        favour = balanced(data.weight, data.target, 0.75)
+        rows, weight = thinned(favour, MOST_ROWS, rng)
+        self.keys, self.target = data.keys[rows], data.target[rows]
+        self._weight = weight / favour[rows] * data.weight[rows]
+        self._labelled = data.embeddings[rows], data.positions[rows]
+        self._one_hot = torch.eye(classes)[self.target] - 1 / classes
+        bumps = thinned(weight, MOST_BUMPS, rng)[0]
+        self._classifier = KernelClassifier(
+            data.unlabelled.projection,
+            data.embeddings[rows[bumps]],
+            data.positions[rows[bumps]],
+            classes,
+        )
+        self._ridge = self._ridge_for(at_home=data.one_scene)
+        self.check = self._check_labels()
+
+    def learn(self) -> tuple[KernelClassifier, Estimate | None]:
+        epochs, ridge, classifier = self._settings.epochs or EPOCHS, self._ridge, self._classifier
+        trusted = self._weight * _kept(self.check.trust)
+        clicks, even = (
+            np.bincount(self.target, trusted, self._classes),
+            balanced(trusted, self.target, LABEL_BALANCE),
+        )
+        entropy = torch.special.entr(torch.from_numpy(self.check.probabilities)).sum(1).numpy() + MDE_FLOOR
+        pseudo = None
+        for epoch in range(1, epochs + 1):
+            weight = even
+            if self._settings.mde_at and not calibrates(epoch, epochs):
+                weight = even * entropy / np.average(entropy, weights=even)
+            fitted = ridge.fit(NOISE if epoch == epochs else FIRST_NOISE, self._one_hot, weight, pseudo)
+            if epoch < epochs:
+                pseudo = self._pseudo_labels(_with_priors(ridge, fitted, clicks, GUESS_PRIOR))
+        classifier.weight[:] = _with_priors(ridge, fitted, clicks, LAST_PRIOR)
+        if self._data.one_scene:
+            away = self._ridge_for(at_home=False)
+            fitted = away.fit(NOISE, self._one_hot, weight, pseudo)
+            classifier.weight[0] = _with_priors(away, fitted, clicks, LAST_PRIOR)
+        logits = (ridge.unlabelled @ classifier.weight[1]).numpy()
+        estimate = estimate_accuracy(logits, clicks.sum())
+        classifier.weight *= calibration(logits, estimate.accuracy)
+        labels = np.bincount(self.target, minlength=self._classes) / self._data.views
+        return classifier.eval(), estimate if is_testable(logits, labels) else None
+
+    def _pseudo_labels(self, weight: Tensor) -> tuple[Tensor, np.ndarray]:
+        """Targets and weights for the unlabelled points, from the guess that these weights make."""
+        soft = self._data.unlabelled.labeller.label(_probabilities(self._ridge, weight))
+        often = soft @ (soft.sum(0) + 1) ** -PSEUDO_BALANCE
+        return torch.from_numpy(soft) - 1 / self._classes, often * (PSEUDO_WEIGHT / often.sum())
+
+    def _ridge_for(self, *, at_home: bool) -> Ridge:
+        others = self._data.unlabelled
+        return Ridge(self._classifier, self._labelled, (others.embeddings, others.positions), at_home=at_home)
+
+    def _check_labels(self) -> LabelCheck:
+        """Twice if any look wrong, since wrong labels of a small class vouch for each other."""
+        target, trust = self.target, np.ones(len(self.target))
+        testable = (np.bincount(target)[target] > 2 * self._data.views) & (
+            np.bincount(target, self._weight)[target] > 1.5 * self._weight
+        )
+        for _ in range(2):
+            scores = self._ridge.left_out(CHECKING_NOISE, self._one_hot, balanced(_kept(trust), target, 0.5))
+            check = check_labels(scores, target, testable)
+            if (trust := check.trust).min() == 1:
+                break
+        return check
+
+
+def _kept(trust: np.ndarray) -> np.ndarray:
+    return np.maximum(trust**_DISTRUST, 1e-3)
+
+
+def _probabilities(ridge: Ridge, weight: Tensor) -> np.ndarray:
+    return (weight.T @ ridge.unlabelled.T).softmax(0).T.contiguous().numpy()
+
+
+def _with_priors(ridge: Ridge, fitted: Tensor, clicks: np.ndarray, strength: float) -> Tensor:
+    """Weights for logits, which undo the favour that evenly spread clicks do to small classes.
+
+    Clicks in proportion are left alone: what favour the balance then does suits IoU.
+    """
+    weight = fitted * SHARPNESS
+    shares = _probabilities(ridge, weight).mean(0) + 1e-3
+    weight[WIDTH] += torch.from_numpy(strength * (1 - proportionality(clicks, shares)) * np.log(shares))
+    return weight

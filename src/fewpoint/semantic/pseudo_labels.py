@@ -7,41 +7,27 @@ from fewpoint.geometry.neighbours import PointTree
 from fewpoint.methods.priors import align
 
 NEIGHBOURS = 12
-LIKENESS = 0.3
-"""Neighbours whose features differ by about this much, squared, stop sharing their classes."""
-CLICK_WEIGHT, SPREAD, ROUNDS = 5.0, 0.9, 5
+LIKENESS = 0.15
+"""Neighbours whose embeddings differ by about this much, squared, stop sharing their classes."""
+SPREAD, ROUNDS, SHARPENING = 0.8, 4, 1.6
 
 
 class PseudoLabeller:
-    """A graph that joins each unlabelled point to the points nearby, labelled or not, that look like it.
+    """A graph that joins each of some points to those nearby that look like it."""
 
-    Args:
-        cells: (U + M, 3) positions of the unlabelled points and then the labelled ones.
-        features: (U + M, F) their rows, scaled by how much each feature matters.
-        known: (M, C) one-hot classes.
-        trust: (M,) from 0 to 1, the chance that each of those is right.
-    """
-
-    def __init__(self, cells: np.ndarray, features: np.ndarray, known: np.ndarray, trust: np.ndarray) -> None:
-        count = len(cells) - len(known)
-        near = PointTree(cells).nearest(cells[:count], NEIGHBOURS)[0].astype(np.int64)
-        near[:, 0] = np.arange(count)
-        squares = np.einsum("ij,ij->i", features, features)
-        dots = np.stack([np.einsum("ij,ij->i", features[:count], features.take(j, 0)) for j in near.T], 1)
-        distance = np.maximum(squares[:count, None] + squares[near] - 2 * dots, 0)
-        distance[:, 0] = 0
-        weights = np.exp(-distance / LIKENESS) * np.r_[np.ones(count), CLICK_WEIGHT * trust][near]
-        self._weights = torch.from_numpy(
-            (SPREAD * weights / weights.sum(1, keepdims=True)).astype(np.float32)
-        )
-        self._near, self._known = torch.from_numpy(near), torch.from_numpy(known)
+    def __init__(self, embeddings: torch.Tensor, positions: torch.Tensor) -> None:
+        local = (positions - positions.median(0).values).numpy()
+        self._near = torch.from_numpy(PointTree(local).nearest(local, NEIGHBOURS)[0].astype(np.int64))
+        self._near[:, 0] = torch.arange(len(local))
+        weights = ((embeddings[:, None] - embeddings[self._near]).square().sum(2) / -LIKENESS).exp()
+        self._weights = SPREAD * weights / weights.sum(1, keepdim=True)
 
     def label(self, guess: np.ndarray) -> np.ndarray:
         """(U, C) targets from (U, C) probabilities. Classes keep their shares, or small ones would erode."""
         spread = own = torch.from_numpy(guess)
         for _ in range(ROUNDS):
             around = torch.nn.functional.embedding_bag(
-                self._near, torch.cat([spread, self._known]), mode="sum", per_sample_weights=self._weights
+                self._near, spread, mode="sum", per_sample_weights=self._weights
             )
             spread = around.add_(own, alpha=1 - SPREAD)
-        return align(spread.numpy() ** 2 + np.float32(1e-12), guess.mean(0))
+        return align(spread.numpy() ** SHARPENING + np.float32(1e-12), guess.mean(0), rounds=8)

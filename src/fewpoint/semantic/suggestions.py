@@ -29,6 +29,7 @@ class Suggestions:
         confidence: (K,) the chance that it gives that class; NaN with no model.
         novel: (K,) True for a point unlike any click, False for one between two classes.
         doubts: The existing clicks that look mistaken, the worst first.
+        for_audit: Whether they were drawn at random, to measure the accuracy.
     """
 
     index: np.ndarray
@@ -37,6 +38,14 @@ class Suggestions:
     confidence: np.ndarray
     novel: np.ndarray
     doubts: list[Doubt]
+    for_audit: bool = False
+
+    @classmethod
+    def at_random(cls, index: np.ndarray, xyz: np.ndarray) -> "Suggestions":
+        count = len(index)
+        return cls(
+            index, xyz, [""] * count, np.full(count, np.nan), np.zeros(count, bool), [], for_audit=True
+        )
 
     def __len__(self) -> int:
         return len(self.index)
@@ -48,10 +57,11 @@ class Suggestions:
 
     def write_checked(self, path: str | os.PathLike, *, overwrite: bool) -> None:
         """`write`, to a path that was checked before the points were chosen."""
-        columns = self.xyz.tolist(), self.guess, self.confidence.tolist(), self.novel
+        reasons = ["audit" if self.for_audit else "new" if novel else "unsure" for novel in self.novel]
+        columns = self.xyz.tolist(), self.guess, self.confidence.tolist(), reasons
         rows = (
-            [*map(_short, xyz), None, guess, round(sure, 2) if guess else None, "new" if novel else "unsure"]
-            for xyz, guess, sure, novel in zip(*columns, strict=True)
+            [*map(_short, xyz), None, guess, round(sure, 2) if guess else None, reason]
+            for xyz, guess, sure, reason in zip(*columns, strict=True)
         )
         with recording(path, overwrite=overwrite):
             write_csv(path, ["x", "y", "z", "class", "guess", "confidence", "reason"], rows)

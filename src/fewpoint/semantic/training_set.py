@@ -1,131 +1,182 @@
-"""Features at the labels, in several views: all that the default network trains on."""
+"""What the default classifier learns from: embeddings at the labels, and at points drawn evenly."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from fewpoint.core import progress
+from fewpoint.core.classes import ClassTable
+from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings
-from fewpoint.data.plan import Plan
-from fewpoint.data.scene import Scene, Tile
-from fewpoint.geometry.grid import View
-from fewpoint.geometry.kernels import thread_map
-from fewpoint.methods.lads import LabelAwareSampler
+from fewpoint.data.subsets import sample_index
+from fewpoint.data.tiling import TiledScene
+from fewpoint.geometry.kernels import thread_count, thread_map
+from fewpoint.methods.lads import label_aware_sample
 from fewpoint.networks.encoder import Encoder
-from fewpoint.semantic.features import TileFeatures
+from fewpoint.networks.moments import MomentBackbone
+from fewpoint.semantic.feature_cache import FeatureCache
+from fewpoint.semantic.label_weights import balanced, density_weights, thinned
+from fewpoint.semantic.projection import drift_between, fit_projection
+from fewpoint.semantic.pseudo_labels import PseudoLabeller
 from fewpoint.training.devices import torch_threads
 
-VIEWS, ENCODED_VIEWS = 8, 4  # the embedding varies less with the grid, and costs more
-MOST_POINTS = 4_000_000
-"""With more points than this there are fewer views, down to two."""
-UNLABELLED = 12_000
-THINNING = 0.8
-"""With several scenes, a view loses up to this share of its points, to show other densities."""
-MOST_LABELS = 24_000  # rows in each view
+UNLABELLED, MOST_TILES = 3000, 8
+"""The points that are drawn evenly, and the tiles that they come from at most."""
+MOST_LABELS = 24_000
+"""Of more, only a sample gets features."""
+VIEWS, MOST_POINTS = 4, 16_000_000
+"""Several scans get this many views each, or as many as fit in this many points."""
+_SCAN_GAP = 4096  # voxels
+
+
+@dataclass(frozen=True, eq=False)
+class Unlabelled:
+    """Points drawn evenly from the scans, and all that follows from them alone.
+
+    Attributes:
+        projection: From features to embeddings.
+        embeddings: (U, WIDTH).
+        positions: (U, 3) float64, in voxels. Separate scans lie one above another.
+    """
+
+    projection: MomentBackbone
+    embeddings: Tensor
+    positions: Tensor
+    labeller: PseudoLabeller
+
+    @classmethod
+    def of(cls, projection: MomentBackbone, features: np.ndarray, positions: np.ndarray) -> "Unlabelled":
+        points = projection(torch.from_numpy(features)), torch.from_numpy(positions)
+        return cls(projection, *points, PseudoLabeller(*points))
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Labelled and unlabelled points, each seen in V views.
+    """The labelled points, with the unlabelled ones.
 
     Attributes:
-        labelled: (V, M, F) float32. Where labels are many, each view holds other points.
-        target: (V, M) int64 class numbers.
-        xyz: (V, M, 3) positions.
-        unlabelled: (V, U, F) float32, of points drawn evenly from the scans: the same points in every view.
-        unlabelled_xyz: (U, 3) their positions.
-        weight: (V, M) how many labels each row stands for.
-        scene: (V, M) the number of each row's scene.
-        keys: (V, M) each row's point.
+        embeddings, positions: As in `Unlabelled`.
+        target: (M,) int64 class numbers.
+        weight: (M,) p/p', which is 1 for a lone click.
+        keys: (M,) each row's place in its scan.
+        one_scene: Whether they all come from one scan or survey.
+        views: How many rows each label has.
     """
 
-    labelled: np.ndarray
+    embeddings: Tensor
+    positions: Tensor
     target: np.ndarray
-    xyz: np.ndarray
-    unlabelled: np.ndarray
-    unlabelled_xyz: np.ndarray
     weight: np.ndarray
-    scene: np.ndarray
     keys: np.ndarray
+    unlabelled: Unlabelled
+    one_scene: bool
+    views: int = 1
 
 
-def gather_training_set(
-    scenes: Sequence[Scene], plan: Plan, settings: Settings, encoder: Encoder | None = None
-) -> TrainingSet:
-    parts, right, views = [], 0.0, 0
-    most = ENCODED_VIEWS if encoder else VIEWS
-    for number, scene in enumerate(scenes):
-        rng = np.random.default_rng([settings.seed, number])
-        views = views or int(np.clip(most * MOST_POINTS // (len(scenes) * len(scene.xyz)), 2, most))
-        labels, weights = _draw_labels(scene, plan, settings, views, MOST_LABELS // len(scenes) + 1, rng)
-        core = np.arange(len(scene.xyz)) if scene.core is None else np.flatnonzero(scene.core)
-        sample = core[rng.integers(len(core), size=UNLABELLED // len(scenes) + 1)]
-        thinning = THINNING if len(scenes) > 1 else 0.0
-        jobs = [(np.r_[picks, sample], child) for picks, child in zip(labels, rng.spawn(views), strict=True)]
-        with torch_threads(1):
-            rows = np.stack(thread_map(partial(_view, scene, plan, encoder, thinning), jobs))
-        count = labels.shape[1]
-        xyz, others = scene.xyz[labels], scene.xyz[sample]
-        low, high = np.quantile(others, [0.01, 0.99], axis=0)
-        shift = [right, 0, 0] - low  # scenes are laid in a row, so that none is another's neighbour
-        right += 2 * (high - low).max()
-        parts.append(
-            (
-                rows[:, :count],
-                scene.target[labels],
-                xyz + shift,
-                rows[:, count:],
-                (others + shift)[None],
-                weights,
-                np.full(labels.shape, number),
-                labels if scene.keys is None else scene.keys[labels],
-            )
-        )
-        progress.report("Describing", number + 1, len(scenes))
-    labelled, target, xyz, unlabelled, others, weight, origin, keys = (
-        np.concatenate(each, 1) for each in zip(*parts, strict=True)
-    )
-    return TrainingSet(labelled, target, xyz, unlabelled, others[0], weight, origin, keys)
+class _Seen(NamedTuple):
+    """The rows of one view of one scan: its labels, and then its share of the unlabelled points."""
+
+    features: np.ndarray
+    positions: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    keys: np.ndarray
+    scan: np.ndarray
+    sample: np.ndarray
+    sample_positions: np.ndarray
 
 
-def _view(
-    scene: Scene,
-    plan: Plan,
-    encoder: Encoder | None,
-    thinning: float,
-    job: tuple[np.ndarray, np.random.Generator],
-) -> np.ndarray:
-    (asked, rng), xyz, channels = job, scene.xyz, scene.channels
-    if thinning:
-        kept = rng.random(len(xyz)) >= rng.uniform(0, thinning)
-        kept[asked] = True
-        xyz, channels, asked = xyz[kept], channels[kept], np.cumsum(kept)[asked] - 1
-    view = replace(View.random(rng), scale=1.0)  # a new scale would blur the classes that are bands of height
-    return TileFeatures(Tile(xyz, channels, asked), plan, view, encoder).read()
+class TrainingScans:
+    """Makes a training set for any labels on these scans. The first call does most of the work.
 
-
-def _draw_labels(
-    scene: Scene, plan: Plan, settings: Settings, views: int, most: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """(views, M) labelled points, and how many labels each stands for.
-
-    LaDS keeps one label to a voxel, so that a painted patch does not drown single clicks. Of more than
-    `most`, rare classes are the likelier to be kept.
+    Args:
+        views: For each scan, its features in one view or more.
     """
-    labelled = np.flatnonzero(scene.target >= 0)
-    draws = [labelled] * views
-    if settings.lads:
-        sampler = LabelAwareSampler(scene.xyz[labelled], np.ones(len(labelled), bool), plan.voxel)
-        draws = [labelled[sampler.draw(rng=rng)] for _ in range(views)]
-    if len(draws[0]) <= most:
-        return np.stack(draws), np.ones((views, len(draws[0])))
-    kept, weights = [], []
-    for draw in draws:
-        target = scene.target[draw]
-        counts = np.bincount(target)
-        picks = np.argpartition(rng.standard_exponential(len(draw)) * counts[target] ** 0.75, most)[:most]
-        kept.append(draw[picks])
-        weights.append(counts[target[picks]] / np.bincount(target[picks])[target[picks]])
-    return np.stack(kept), np.stack(weights)
+
+    def __init__(self, views: Sequence[Sequence[FeatureCache]], settings: Settings) -> None:
+        self._views, self._settings, self.encoder = views, settings, views[0][0].encoder
+        self._unlabelled: Unlabelled | None = None
+
+    @classmethod
+    def of(cls, scenes: Sequence[TiledScene], encoder: Encoder | None, settings: Settings) -> "TrainingScans":
+        """Several scans are each seen in random views, since their model is meant for others still."""
+        if len(scenes) == 1:
+            return cls([[FeatureCache(scenes[0], encoder)]], settings)
+        points = sum(int(scene.store.firsts[-1]) for scene in scenes)
+        count, rng = np.clip(MOST_POINTS // points, 1, VIEWS), np.random.default_rng(settings.seed)
+        return cls(
+            [[FeatureCache(scene, encoder, each) for each in rng.spawn(count)] for scene in scenes], settings
+        )
+
+    def training_set(self, labels: Iterable[ScanLabels], classes: ClassTable) -> TrainingSet:
+        """`labels` has an entry for each scan, of usable points only."""
+        seen: list[_Seen] = []
+        for scan, (views, own) in enumerate(zip(self._views, labels, strict=True)):
+            look = partial(self._look, own.index, classes.numbers(own.classes), scan)
+            with torch_threads(1 if len(views) > 1 else thread_count()):
+                seen += thread_map(look, range(len(views)))
+            progress.report("Describing", scan + 1, len(self._views))
+        rows = _Seen(*map(np.concatenate, zip(*seen, strict=True)))
+        if self._unlabelled is None:
+            drift = drift_between(rows.features, rows.target, rows.scan, len(self._views[0]))
+            projection = fit_projection(rows.sample, self._views[0][0].scene.plan, drift)
+            self._unlabelled = Unlabelled.of(projection, rows.sample, rows.sample_positions)
+        return TrainingSet(
+            self._unlabelled.projection(torch.from_numpy(rows.features)),
+            torch.from_numpy(rows.positions),
+            *(
+                rows.target,
+                rows.weight,
+                rows.keys,
+                self._unlabelled,
+                len(self._views) == 1,
+                len(self._views[0]),
+            ),
+        )
+
+    def _look(self, keys: np.ndarray, target: np.ndarray, scan: int, view: int) -> _Seen:
+        cache, views = self._views[scan][view], len(self._views[scan])
+        shares, lift = views * len(self._views), [0, 0, scan * _SCAN_GAP]
+        rng, others = (np.random.default_rng([self._settings.seed, scan, view, k]) for k in (0, 1))
+        rows, stands_for = _sample_labels(target, MOST_LABELS // shares + 1, rng)
+        keys, target = keys[rows], target[rows]
+        sample = keys[:0] if self._unlabelled else _sample_points(cache.scene, shares, others)
+        (features, sampled), (positions, places) = (
+            np.split(each, [len(keys)]) for each in cache.read(np.r_[keys, sample])
+        )
+        rows = np.arange(len(keys))
+        if self._settings.lads and len(keys):
+            rows = _one_to_a_voxel(positions, target, rng)
+        weight = density_weights(positions[rows], target[rows], stands_for[rows]) / views
+        labelled = features[rows], positions[rows] + lift, target[rows], weight, keys[rows]
+        return _Seen(*labelled, np.full(len(rows), scan), sampled, places + lift)
+
+
+def _sample_labels(target: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """At most `most` rows, of which rare classes get more than their share, and how many each stands for."""
+    if len(target) <= most:
+        return np.arange(len(target)), np.ones(len(target))
+    favour = balanced(np.ones(len(target)), target, 0.75)
+    rows, weights = thinned(favour, most, rng)
+    return rows, weights / favour[rows]
+
+
+def _one_to_a_voxel(positions: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """LaDS, class by class, so that a click is not lost to one of another class beside it."""
+    rows = (np.flatnonzero(target == number) for number in np.unique(target))
+    kept = [own[label_aware_sample(positions[own], np.ones(len(own), bool), 1.0, rng=rng)] for own in rows]
+    return np.sort(np.concatenate(kept))
+
+
+def _sample_points(scene: TiledScene, shares: int, rng: np.random.Generator) -> np.ndarray:
+    """The keys of one share of the unlabelled points, from tiles that are spread over it."""
+    boxes = scene.tiles()
+    count = min(len(boxes), max(1, MOST_TILES // shares))
+    chosen = ((np.arange(count) + rng.random()) * len(boxes) / count).astype(int)
+    keys = np.sort(np.concatenate([scene.load(boxes[number])[2] for number in chosen]))
+    return keys[sample_index(len(keys), UNLABELLED // shares + 1, rng)]

@@ -128,7 +128,7 @@ def print_classes(
 def print_model(model: "Model", predicted: Mapping[int, int] | None = None, *, to: Console = stderr) -> None:
     """Print a model's classes, and its estimate of accuracy."""
     print_classes(model.plan.classes, model.clicks, predicted, to=to)
-    to.print(estimate_sentence(model.estimate), soft_wrap=True)
+    to.print(estimate_sentence(model.estimate, model.plan), soft_wrap=True)
 
 
 def print_scores(scores: "Scores", names: Mapping[int, str] | None = None) -> None:

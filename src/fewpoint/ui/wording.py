@@ -1,5 +1,6 @@
 """A run's facts as text, worded once for the terminal, the report and the labeller."""
 
+import math
 from collections.abc import Mapping
 from math import isclose
 from typing import TYPE_CHECKING
@@ -46,7 +47,7 @@ def plan_rows(plan: "Plan") -> list[tuple[str, str]]:
             network = f"mixing, over one point every {size(plan.node_voxel)}"
             network += f", with heights shrunk to {plan.flatten:.0%}" * (plan.flatten != 1)
         else:
-            network = "moments" + f", the mean of {plan.networks}" * (plan.networks > 1)
+            network = "moments"
             network += f", {'with' if plan.encoder else 'without'} the pretrained encoder"
         rows.append(("Network", network))
     if plan.object_classes:
@@ -78,10 +79,27 @@ def class_rows(
     ]
 
 
-def estimate_sentence(estimate: "Estimate | None") -> str:
+def estimate_sentence(estimate: "Estimate | None", plan: "Plan") -> str:
+    audit = "fewpoint suggest --audit"
     if estimate is None:
-        return "No estimate of accuracy: that takes the default backbone, and several clicks a class."
+        cause = (
+            "some large classes have only one click"
+            if plan.backbone == "moments"
+            else f"the {plan.backbone} backbone makes no estimate"
+        )
+        return f"The accuracy is unknown, since {cause}. To measure it, run {audit}."
     return (
-        f"Estimated accuracy: {estimate.accuracy:.0%} (95% interval {estimate.low:.0%} to "
-        f"{estimate.high:.0%}), from the clicks at {counted(estimate.clicks, 'place')}."
+        f"Estimated accuracy: {_interval(estimate)} of the points, if every class has been clicked. "
+        f"To measure it, run {audit}."
     )
+
+
+def audit_sentence(audit: "Estimate") -> str:
+    return f"Audited accuracy: {_interval(audit)}, on {counted(audit.clicks, 'random point')}."
+
+
+def _interval(estimate: "Estimate") -> str:
+    """Rounded so that nothing short of certain reads as 100%."""
+    accuracy = estimate.accuracy if estimate.accuracy == 1 else min(estimate.accuracy, 0.99)
+    low, high = math.floor(100 * estimate.low), math.ceil(100 * estimate.high - 1e-6)
+    return f"{accuracy:.0%} (95% interval {low}% to {high}%)"

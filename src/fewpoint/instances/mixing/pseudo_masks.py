@@ -7,6 +7,7 @@ import numpy as np
 
 from fewpoint.core import progress
 from fewpoint.core.settings import Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Scene
 from fewpoint.geometry.graphs import commonest
@@ -18,8 +19,9 @@ from fewpoint.instances.mixing.affinities import CONTEXT, first_graph, predict_g
 from fewpoint.instances.mixing.nodes import pick_nodes
 from fewpoint.instances.partition import partition
 from fewpoint.networks.mixing import MixingNetwork
-from fewpoint.semantic.learner import learn, probabilities
-from fewpoint.semantic.training_set import gather_training_set
+from fewpoint.semantic.classifying import Classifier
+from fewpoint.semantic.learner import KernelTrainer
+from fewpoint.semantic.training_set import TrainingScans
 
 _MOST_FAVOUR = 50.0
 _SMALL = 0.15  # the quantile of a class's objects that counts as a small one
@@ -28,11 +30,14 @@ _SMALL = 0.15  # the quantile of a class's objects that counts as a small one
 class PseudoMasks:
     """Holds each scene's masks, and grows those of scenes in which under half the points have labels.
 
+    Args:
+        scenes: Those of the `tiles` that are held in memory.
+
     Attributes:
         masks: One for each scene.
     """
 
-    def __init__(self, scenes: Sequence[Scene], plan: Plan, settings: Settings) -> None:
+    def __init__(self, tiles: LabelledTiles, scenes: Sequence[Scene], plan: Plan, settings: Settings) -> None:
         self._scenes, self._plan = scenes, plan
         self.masks = [Masks.given(scene, plan) for scene in scenes]
         self._windows: list[tuple[int, np.ndarray, np.ndarray, Masks]] = []
@@ -46,7 +51,7 @@ class PseudoMasks:
                     inner = box.holds(scene.xyz[points]) & core[points]
                     self._windows.append((number, points, inner, given[points]))
         if self._windows:
-            self._classify = _first_classifier(scenes, plan, settings)
+            self._classify = _first_classifier(tiles, plan, settings)
             self.grow(None, View())
 
     @property
@@ -88,25 +93,25 @@ class PseudoMasks:
 
 
 def _first_classifier(
-    scenes: Sequence[Scene], plan: Plan, settings: Settings
+    tiles: LabelledTiles, plan: Plan, settings: Settings
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """A moment network trained on the given labels, as a function from features to probabilities.
+    """A kernel classifier trained on the given labels, as a function from features to probabilities.
 
     People click each object but the ground only a few times. A class with no objects is therefore favoured by
     as much as it is clicked less densely than the objects are.
     """
-    data = gather_training_set(scenes, plan, settings)
-    network = learn(data, plan, replace(settings, epochs=None))[0]
+    data = TrainingScans.of(tiles.scenes, None, settings).training_set(tiles.labels_by_scene(), plan.classes)
+    network = KernelTrainer(data, len(plan.classes), replace(settings, epochs=None)).learn()[0]
+    classifier, others = Classifier(network), data.unlabelled.embeddings.numpy()
     splits, favour = plan.has_objects, np.ones(len(plan.classes), np.float32)
     if plan.learns_objects:
-        shares = probabilities(network, data.unlabelled[0]).mean(0) + 1e-6
-        labels = np.concatenate([scene.target[scene.target >= 0] for scene in scenes])
-        clicks = np.bincount(labels, minlength=len(splits)).clip(1)
+        shares = classifier.probabilities(others).mean(0) + 1e-6
+        clicks = tiles.clicks.clip(1)
         sparseness = shares / clicks * clicks[splits].sum() / shares[splits].sum()
         favour[~splits] = sparseness[~splits].clip(1, _MOST_FAVOUR)
 
     def classify(features: np.ndarray) -> np.ndarray:
-        odds = probabilities(network, features) * favour
+        odds = classifier.probabilities(classifier.embed(features)) * favour
         return odds / odds.sum(1, keepdims=True)
 
     return classify

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewpoint.core.settings import SelfPrediction, Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Scene
 from fewpoint.geometry.grid import View
@@ -32,10 +33,15 @@ class MixingTrainer:
     """One training run: its masks, and the crops of the present epoch."""
 
     def __init__(
-        self, network: MixingNetwork, scenes: Sequence[Scene], plan: Plan, settings: Settings
+        self,
+        network: MixingNetwork,
+        tiles: LabelledTiles,
+        scenes: Sequence[Scene],
+        plan: Plan,
+        settings: Settings,
     ) -> None:
         self.network, self.scenes, self.plan, self.settings = network, scenes, plan, settings
-        self.pseudo_masks = PseudoMasks(scenes, plan, settings)
+        self.pseudo_masks = PseudoMasks(tiles, scenes, plan, settings)
         self.epochs = settings.epochs or _epochs_for(scenes, plan)
         if self.pseudo_masks.grows and not settings.epochs:  # a longer run would learn the masks' faults
             self.epochs = min(self.epochs, _MOST_GROWN_EPOCHS)

@@ -41,6 +41,7 @@ LabelFiles = Annotated[
     list[str] | None,
     _option("Clicks, shapes or a cut-out cloud. Repeatable.", _LABELS, "--labels", metavar="[CLASS=]FILE"),
 ]
+Audit = Annotated[Path | None, _option("Answers to suggest --audit, to measure the accuracy by.", _LABELS)]
 LabelField = Annotated[str | None, _option("The scan's own field of classes.", _LABELS, metavar="NAME")]
 InstanceField = Annotated[str | None, _option("The scan's own field of object ids.", _LABELS, metavar="NAME")]
 Unlabelled = Annotated[

@@ -16,6 +16,7 @@ def segment(
     label_field: o.LabelField = None,
     instance_field: o.InstanceField = None,
     unlabelled: o.Unlabelled = None,
+    audit: o.Audit = None,
     keep_classes: o.KeepClasses = None,
     min_confidence: o.MinConfidence = 0.0,
     report: Annotated[Path | None, o.extra_output("Write an HTML page with pictures of the result.")] = None,
@@ -40,20 +41,21 @@ def segment(
 ) -> None:
     """Learn from a few labels on a scan, and classify all of it."""
     from fewpoint.io import check_outputs, finishing_all, label_paths, open_scan, recording
-    from fewpoint.ui import console
+    from fewpoint.ui import console, wording
 
     settings, others = o.settings_of(context.params), [p for p in (report, save_model, object_table) if p]
     with console.showing_progress(), finishing_all():
         opened = open_scan(scan, up=up)
         check_outputs(
             [(output, opened), (report, "report"), (save_model, "model"), (object_table, "table")],
-            label_paths(labels),
+            [*label_paths(labels), audit],
             overwrite=overwrite,
         )
         found = o.labels_of(context.params, [opened])
         from fewpoint.session import Session
 
         session = Session(opened, found, **vars(settings))
+        answers = session.held_out(audit) if audit else None
         console.print_plan(session.plan)
         result = session.save(
             output,
@@ -69,4 +71,8 @@ def segment(
             with recording(report, overwrite=overwrite):
                 report_on(report, session.model, result, found.scans[0])
     console.print_model(session.model, result.counts())
+    if answers:
+        from fewpoint.products import audit as auditing
+
+        console.say(wording.audit_sentence(auditing.audit(result, answers)))
     console.say(f"Wrote {', '.join(map(str, [output, *others]))}")

@@ -16,11 +16,20 @@ def suggest(
         list[Path],
         typer.Argument(metavar="[MODEL] SCAN", help="The model, if there is one yet, and the scan."),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The clicks file to fill in.")] = Path(
-        "next.csv"
-    ),
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The clicks file to fill in: next.csv, or audit.csv."),
+    ] = None,
     labels: o.LabelFiles = None,
-    count: Annotated[int, typer.Option("--count", "-n", help="How many points to suggest.")] = 50,
+    count: Annotated[
+        int | None, typer.Option("--count", "-n", help="How many points: 50, or 100 for an audit.")
+    ] = None,
+    audit: Annotated[
+        bool,
+        typer.Option(
+            "--audit", help="Draw the points at random, so that their answers measure the accuracy."
+        ),
+    ] = False,
     seed: o.Seed = 0,
     device: o.Device = "auto",
     up: o.Up = None,
@@ -34,6 +43,7 @@ def suggest(
     from fewpoint.ui.wording import counted
 
     model = paths[0] if len(paths) == 2 else None
+    output = output or Path("audit.csv" if audit else "next.csv")
     with console.showing_progress():
         found = suggesting.suggest(
             model,
@@ -41,6 +51,7 @@ def suggest(
             labels,
             output,
             count=count,
+            audit=audit,
             seed=seed,
             device=device,
             up=up,
@@ -53,7 +64,8 @@ def suggest(
         )
         rows = ([d.given, d.guess, *(f"{v:.12g}" for v in d.xyz)] for d in found.doubts[:_DOUBTS_SHOWN])
         console.stderr.print(console.table(["Clicked as", "Looks like", "x", "y", "z"], rows))
+    then = f"--audit {output} to your segment command" if audit else f"--labels {output} to your next run"
     console.say(
-        f"Wrote {counted(len(found), 'suggestion')} to {output}. "
-        f"Fill in its 'class' column, then add --labels {output} to your next run."
+        f"Wrote {counted(len(found), 'random point' if audit else 'suggestion')} to {output}. "
+        f"Fill in its 'class' column, then add {then}."
     )

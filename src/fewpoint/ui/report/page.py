@@ -87,7 +87,7 @@ def write_report(
     page = Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
         title=escape(title),
         summary=f"{points} classified by fewpoint from {wording.counted(labels, 'click')}. "
-        + wording.estimate_sentence(estimate),
+        + wording.estimate_sentence(estimate, plan),
         classes="\n".join(f"<tr>{row}</tr>" for row in rows),
         plan="\n".join(f"<tr><th>{k}</th><td>{escape(v)}</td></tr>" for k, v in wording.plan_rows(plan)),
         figures=pictures,

@@ -1,0 +1,117 @@
+"""The default classifier: a linear term, and a bump around each of some labelled points.
+
+A bump falls with the distance between embeddings, so a label acts on what looks like it. On the scan that was
+trained on it is also higher near the label, so a correction mends its own surroundings first.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fewpoint.geometry.kernels import kernel
+from fewpoint.networks.linear import linear
+from fewpoint.networks.moments import MomentBackbone
+
+WIDTH = 64
+LIKENESS = 1.8
+"""The squared distance between embeddings at which a bump falls to 1/e. That of two random points is 2."""
+NEAR, REACH = 0.67, 25.0
+"""How much higher a bump is at its label than far away, and the voxels within which half of that is left."""
+
+
+class KernelClassifier(nn.Module):
+    """Gives logits from embeddings, on the CPU.
+
+    Attributes:
+        projection: From (M, F) features to (M, WIDTH) embeddings.
+        centres: (B, WIDTH) the embeddings of the labels that have a bump.
+        positions: (B, 3) float64, where those lie, in voxels.
+        weight: (2, WIDTH + 1 + B, classes), for other scans and for the one that was trained on.
+    """
+
+    centres: Tensor
+    positions: Tensor
+    weight: Tensor
+
+    def __init__(self, projection: MomentBackbone, centres: Tensor, positions: Tensor, classes: int) -> None:
+        super().__init__()
+        self.projection = projection
+        self.register_buffer("centres", centres)
+        self.register_buffer("positions", positions)
+        self.register_buffer("weight", torch.zeros(2, WIDTH + 1 + len(centres), classes))
+
+    @classmethod
+    def untrained(cls, features: int, classes: int) -> "KernelClassifier":
+        """One to load a state into, which sets the number of bumps."""
+        return cls(
+            MomentBackbone(features, WIDTH), torch.zeros(0, WIDTH), torch.zeros(0, 3).double(), classes
+        )
+
+    def forward(self, embeddings: Tensor, positions: Tensor | None) -> Tensor:
+        """(M, classes) logits. `positions` are those in the training scan, or None on any other."""
+        own, bias, bumps = self.weight[int(positions is not None)].split([WIDTH, 1, len(self.centres)])
+        return linear(embeddings, own.T, bias[0]).add_(
+            linear(self.bumps(embeddings, positions), bumps.T, None)
+        )
+
+    def bumps(self, embeddings: Tensor, positions: Tensor | None) -> Tensor:
+        """(M, B), the height of each bump at each point."""
+        scale = 1 / (LIKENESS * math.log(2))
+        heights = linear(embeddings, 2 * scale * self.centres, -scale * self.centres.square().sum(1))
+        places = np.zeros((len(embeddings), 3)) if positions is None else positions.numpy()
+        near = 0.0 if positions is None else NEAR
+        _raise(heights.numpy(), embeddings.numpy(), scale, places, self.positions.numpy(), near, REACH)
+        return heights
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *others: Any) -> None:
+        count = len(state[prefix + "centres"])
+        self.centres, self.positions = (
+            self.centres.new_zeros(count, WIDTH),
+            self.positions.new_zeros(count, 3),
+        )
+        self.weight = self.weight.new_zeros(2, WIDTH + 1 + count, self.weight.shape[2])
+        super()._load_from_state_dict(state, prefix, *others)
+
+
+@kernel
+def _raise(
+    heights: np.ndarray,
+    embeddings: np.ndarray,
+    scale: float,
+    positions: np.ndarray,
+    centres: np.ndarray,
+    near: float,
+    reach: float,
+) -> None:
+    """Turn exponents of 2, which lack each row's own square, into heights in place."""
+    single, origin = np.float32, centres[0]
+    local = np.ascontiguousarray(((centres - origin) / reach).T).astype(single)
+    xs, ys, zs = local[0], local[1], local[2]
+    for i in range(len(heights)):
+        square = single(0)
+        for k in range(embeddings.shape[1]):
+            square += embeddings[i, k] * embeddings[i, k]
+        square *= single(scale)
+        x = single((positions[i, 0] - origin[0]) / reach)
+        y = single((positions[i, 1] - origin[1]) / reach)
+        z = single((positions[i, 2] - origin[2]) / reach)
+        for j in range(heights.shape[1]):
+            dx, dy, dz = x - xs[j], y - ys[j], z - zs[j]
+            lift = single(1) + single(near) / (single(1) + dx * dx + dy * dy + dz * dz)
+            heights[i, j] = _exp2(heights[i, j] - square) * lift
+
+
+@kernel
+def _exp2(value: np.float32) -> np.float32:
+    """To a few parts in a million, down to 2⁻⁴⁰. Unlike the library's, the loop around it vectorises."""
+    single = np.float32
+    x = max(value, single(-40))
+    whole = np.rint(x)
+    r = (x - whole) * single(0.6931472)
+    series = single(1) + r * (
+        single(1) + r * (single(1 / 2) + r * (single(1 / 6) + r * (single(1 / 24) + r * single(1 / 120))))
+    )
+    return series * np.int32((np.int32(whole) + np.int32(127)) << np.int32(23)).view(np.float32)
