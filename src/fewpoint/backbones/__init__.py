@@ -1,6 +1,5 @@
 """What each choice of backbone does. Each is a module with the same five functions."""
 
-from collections.abc import Sequence
 from importlib import import_module
 from typing import Protocol, cast
 
@@ -9,12 +8,12 @@ from torch import nn
 from fewpoint.core.settings import Settings
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
-from fewpoint.data.scene import Posterior, Scene, Tile
+from fewpoint.data.scene import Posterior, Tile
 from fewpoint.semantic.estimate import Estimate
 
 
 class Backbone(Protocol):
-    def sized(self, scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Plan:
+    def sized(self, scenes: LabelledTiles, plan: Plan, settings: Settings) -> Plan:
         """The plan with the sizes that the backbone derives from the labelled data."""
 
     def build(self, plan: Plan) -> nn.Module:

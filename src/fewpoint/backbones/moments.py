@@ -1,6 +1,6 @@
-"""The default backbone: moment features and the encoder's output, into a kernel classifier."""
+"""The default backbone: moment features and the encoder's output, into a light classifier."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from torch import nn
@@ -8,15 +8,13 @@ from torch import nn
 from fewpoint.core.settings import Settings
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
-from fewpoint.data.scene import Posterior, Scene, Tile
+from fewpoint.data.scene import Posterior, Tile
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.networks.encoder import Encoded, Encoder
-from fewpoint.networks.heads import Network
 from fewpoint.networks.kernel_classifier import KernelClassifier
-from fewpoint.networks.moments import Ensemble, MomentBackbone
 from fewpoint.networks.rowwise import CPU_ROWS
-from fewpoint.semantic import features
+from fewpoint.semantic import features, perceptrons
 from fewpoint.semantic.classifying import Classifier
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.learner import KernelTrainer
@@ -24,19 +22,19 @@ from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import torch_threads
 
 _GPU_ROWS = 131_072
-_FORMAT_2_WIDTH = 64
 
 
-def sized(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Plan:
-    return plan
+def sized(scenes: LabelledTiles, plan: Plan, settings: Settings) -> Plan:
+    return replace(plan, networks=perceptrons.NETWORKS * perceptrons.are_many(scenes.places))
 
 
 def build(plan: Plan) -> nn.Module:
-    width, classes, hidden = features.feature_width(plan), len(plan.classes), _FORMAT_2_WIDTH
-    perceptrons = [
-        Network(MomentBackbone(width, hidden), classes, hidden=hidden) for _ in range(plan.networks)
-    ]
-    network = Ensemble(perceptrons) if perceptrons else KernelClassifier.untrained(width, classes)
+    width = features.feature_width(plan)
+    network = (
+        perceptrons.untrained(width, plan)
+        if plan.networks
+        else KernelClassifier.untrained(width, len(plan.classes))
+    )
     return Encoded(Encoder(), network) if plan.encoder else network
 
 
@@ -48,7 +46,11 @@ def train(
     )
     data = scans.training_set(scenes.labels_by_scene(), plan.classes)
     with torch_threads(1):  # the matrices are too small to share
-        network, estimate = KernelTrainer(data, len(plan.classes), settings).learn()
+        network, estimate = (
+            perceptrons.train_perceptrons(data, plan, settings)
+            if plan.networks
+            else KernelTrainer(data, len(plan.classes), settings).learn()
+        )
     return Encoded(scans.encoder, network) if scans.encoder else network, estimate
 
 

@@ -19,6 +19,8 @@ from fewpoint.geometry.tiles import Box
 
 log = logging.getLogger(__name__)
 
+PLACE = 10
+
 
 class LabelledTiles(Sequence[Scene]):
     """A scene for each tile that has labels. Of a scan with many tiles, only the labels' surroundings.
@@ -28,6 +30,7 @@ class LabelledTiles(Sequence[Scene]):
 
     Attributes:
         clicks: (classes,) the usable labels of each class.
+        places: (classes,) how many cubes of `PLACE` voxels hold labels of each.
         scenes: One for each store.
     """
 
@@ -35,6 +38,7 @@ class LabelledTiles(Sequence[Scene]):
         self.plan, self._margin = plan, reach(plan.voxel, plan.levels)
         self._pieces: list[tuple[TiledScene, Box, SurveyObjects | None]] = []
         self._labels, self.clicks = LabelStore(), np.zeros(len(plan.classes), np.int64)
+        self.places = np.zeros_like(self.clicks)
         has_objects, first = labels.has_objects, 0
         self.scenes = [TiledScene(store, plan) for store in stores]
         for store, scene in zip(stores, self.scenes, strict=True):
@@ -51,6 +55,9 @@ class LabelledTiles(Sequence[Scene]):
                 found = found if has_objects else replace(found, instance=None)
                 self._labels.append(found[np.argsort(found.index)])
                 self.clicks += np.bincount(plan.classes.numbers(found.classes), minlength=len(self.clicks))
+                self.places += _places(
+                    near / plan.voxel, plan.classes.numbers(found.classes), len(self.places)
+                )
             first += len(store.scans)
         if unused := len(labels) - self.clicks.sum():
             log.warning(
@@ -93,6 +100,11 @@ class LabelledTiles(Sequence[Scene]):
             instance = np.zeros(len(core), np.int64)
             instance[found.index] = found.instance
         return Scene(xyz, channels, target, instance, core, keys)
+
+
+def _places(positions: np.ndarray, target: np.ndarray, classes: int) -> np.ndarray:
+    cubes = np.floor(positions / PLACE).astype(np.int64) % 2**17 @ [1, 2**17, 2**34]
+    return np.bincount(np.unique(cubes + (target.astype(np.int64) << 51)) >> 51, minlength=classes)
 
 
 def _among(scans: Sequence[ScanLabels], first: int, store: PointStore, keys: np.ndarray) -> ScanLabels:

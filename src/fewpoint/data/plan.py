@@ -37,7 +37,7 @@ class Plan:
         landmarks: Some points of the training scan, from its anchor, to know it by. None of several scans.
         backbone: The kind of network.
         encoder: Whether the features include the pretrained encoder's embedding.
-        networks: How many perceptrons a format 2 model averages, in place of the kernel classifier.
+        networks: How many perceptrons are averaged; 0 for the kernel classifier.
         object_classes: The class codes to split into objects.
         learns_objects: Whether the labels held object ids to learn from.
         object_radius: The median spread of the labelled objects.

@@ -25,7 +25,7 @@ class MomentBackbone(nn.Module):
 
 
 class Ensemble(nn.ModuleList):
-    """The classifier of a format 2 model. Its (..., classes) logits are the mean of its networks'."""
+    """Networks that were trained apart on the same rows. Its (..., classes) logits are the mean of theirs."""
 
     def forward(self, rows: Tensor) -> Tensor:
         first, *others = (network(rows).logits for network in self)

@@ -11,17 +11,19 @@ from fewpoint.networks.kernel_classifier import KernelClassifier
 
 
 class Classifier:
-    """A network in two steps, of which the first does not depend on the labels."""
+    """A network in two steps, of which the first, for a kernel classifier, outlives a change of labels."""
 
     def __init__(self, network: nn.Module) -> None:
         own = network.network if isinstance(network, Encoded) else network
         self._network = own if next(own.parameters()).is_cpu else deepcopy(own).cpu()
+        self.embedder = (
+            self._network.projection if isinstance(self._network, KernelClassifier) else self._network
+        )
 
     def embed(self, features: np.ndarray) -> np.ndarray:
-        """(M, E) float32 for (M, F) features. Those of a format 2 model are its logits."""
-        first = self._network.projection if isinstance(self._network, KernelClassifier) else self._network
+        """(M, E) float32 for (M, F) features. Those of perceptrons are their logits."""
         with torch.inference_mode():
-            return first(torch.from_numpy(features)).numpy()
+            return self.embedder(torch.from_numpy(features)).numpy()
 
     def probabilities(self, embeddings: np.ndarray, positions: np.ndarray | None = None) -> np.ndarray:
         """(M, classes) float32. Points of the training scan come with their positions, in voxels."""

@@ -36,6 +36,8 @@ class FeatureCache:
         self._spill, self._lock, self._rng = Spill(), Lock(), rng
         self._blocks: list[tuple[Shelf, Shelf]] = []
         self._embedded: dict[int, Shelf] = {}
+        self._embedder: object = None
+        self._embeddings = Spill()
         self._keys = np.zeros(0, np.int64)  # ascending
         self._slots = np.zeros(0, np.int64)  # each key's block × CPU_ROWS + its row there, or -1
 
@@ -50,27 +52,31 @@ class FeatureCache:
         for part in _by_block(slots):
             shelves, rows = self._blocks[slots[part[0]] // CPU_ROWS], slots[part] % CPU_ROWS
             features[part], positions[part] = (
-                self._rows(shelves[0], self._width, rows),
-                self._rows(shelves[1], 3, rows),
+                _rows(self._spill, shelves[0], self._width, rows),
+                _rows(self._spill, shelves[1], 3, rows),
             )
         return features, positions
 
     def classify(self, classifier: Classifier, keys: np.ndarray) -> np.ndarray:
         """(M, classes) probabilities for these usable points, of which there is at least one.
 
-        Embeddings are kept, so every classifier that a cache is given must embed alike.
+        Embeddings are kept, for as long as the classifiers share their embedder.
         """
         slots, at_home = self._find(keys), self.scene.at_home
+        if classifier.embedder is not self._embedder:
+            self._embedder, self._embedded, self._embeddings = classifier.embedder, {}, Spill()
 
         def apply(part: np.ndarray) -> np.ndarray:
             block, rows = int(slots[part[0]] // CPU_ROWS), slots[part] % CPU_ROWS
             features, positions = self._blocks[block]
             if block not in self._embedded:
                 whole = classifier.embed(self._spill.get(features).reshape(-1, self._width))
-                self._embedded[block] = self._spill.put(whole.ravel())
+                self._embedded[block] = self._embeddings.put(whole.ravel())
             shelf = self._embedded[block]
-            embeddings = self._rows(shelf, 3 * shelf.length // positions.length, rows)
-            return classifier.probabilities(embeddings, self._rows(positions, 3, rows) if at_home else None)
+            embeddings = _rows(self._embeddings, shelf, 3 * shelf.length // positions.length, rows)
+            return classifier.probabilities(
+                embeddings, _rows(self._spill, positions, 3, rows) if at_home else None
+            )
 
         parts = _by_block(slots)
         with torch_threads(1):
@@ -79,13 +85,6 @@ class FeatureCache:
         for part, result in zip(parts, results, strict=True):
             out[part] = result
         return out
-
-    def _rows(self, shelf: Shelf, width: int, rows: np.ndarray) -> np.ndarray:
-        if len(rows) < _FEW_ROWS:
-            parts = (shelf.part(row * width, (row + 1) * width) for row in rows.tolist())
-            return self._spill.get(*parts).reshape(-1, width)
-        whole = self._spill.get(shelf).reshape(-1, width)
-        return whole if np.array_equal(rows, np.arange(len(whole))) else whole.take(rows, 0)
 
     def _find(self, keys: np.ndarray) -> np.ndarray:
         with self._lock:
@@ -109,6 +108,14 @@ class FeatureCache:
                     (self._spill.put(table.read(part).ravel()), self._spill.put(positions[part].ravel()))
                 )
         return slots
+
+
+def _rows(spill: Spill, shelf: Shelf, width: int, rows: np.ndarray) -> np.ndarray:
+    if len(rows) < _FEW_ROWS:
+        parts = (shelf.part(row * width, (row + 1) * width) for row in rows.tolist())
+        return spill.get(*parts).reshape(-1, width)
+    whole = spill.get(shelf).reshape(-1, width)
+    return whole if np.array_equal(rows, np.arange(len(whole))) else whole.take(rows, 0)
 
 
 def _at_random(tile: Tile, rng: np.random.Generator) -> tuple[Tile, View]:

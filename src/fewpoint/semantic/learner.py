@@ -14,20 +14,23 @@ from fewpoint.semantic.label_weights import balanced, thinned
 from fewpoint.semantic.ridge import Ridge
 from fewpoint.semantic.training_set import TrainingSet
 
-EPOCHS = 2
-"""Fits: the first to the labels alone, and each later one also to pseudo-labels from the one before."""
+EPOCHS, EPOCHS_OF_SEVERAL = 2, 5
+"""Fits: the first to the labels alone, and each later one also to pseudo-labels from the one before.
+
+More than two make corrections unsteady, but carry a model of several scans better to others.
+"""
 MOST_ROWS, MOST_BUMPS = 6000, 192
-NOISE, FIRST_NOISE, CHECKING_NOISE = 0.07, 0.35, 2.0
+NOISE, FIRST_NOISE, CHECKING_NOISE = 0.07, 0.2, 2.0
 """A lone click's variance, beside the prior's 1: at the end, for the first guess, and to check the labels."""
 SHARPNESS = 10.0
 """Logits are this many times the regression's scores, which aim at a margin of 1."""
 LABEL_BALANCE, PSEUDO_BALANCE = 0.5, 0.5
 """Weights are divided by this power of their class's total: between as they come (0) and evenly (1)."""
-PSEUDO_WEIGHT = 80.0
-"""All the pseudo-labels together count as this many clicks."""
+PSEUDO_WEIGHT, PSEUDO_WEIGHT_OF_SEVERAL = 80.0, 300.0
+"""All the pseudo-labels together count as this many clicks, in one scan and in several."""
 GUESS_PRIOR, LAST_PRIOR = 0.7, 0.5
 """How far each guess, and the finished classifier, are moved toward the scan's own class shares."""
-MDE_FLOOR = 0.5
+MDE_FLOOR = 1.0
 """Added to the entropy in MDE's weights, since a label's weight is its precision, which must not vanish."""
 _DISTRUST = 8  # a weight must fall far before a fit stops passing through its label
 
@@ -47,20 +50,23 @@ class KernelTrainer:
         rows, weight = thinned(favour, MOST_ROWS, rng)
         self.keys, self.target = data.keys[rows], data.target[rows]
         self._weight = weight / favour[rows] * data.weight[rows]
-        self._labelled = data.embeddings[rows], data.positions[rows]
+        kept = torch.from_numpy(rows)
+        embeddings, positions = data.unlabelled.projection(data.features[kept]), data.positions[kept]
+        self._labelled = embeddings, positions
         self._one_hot = torch.eye(classes)[self.target] - 1 / classes
-        bumps = thinned(weight, MOST_BUMPS, rng)[0]
+        bumps = torch.from_numpy(thinned(weight, MOST_BUMPS, rng)[0])
         self._classifier = KernelClassifier(
             data.unlabelled.projection,
-            data.embeddings[rows[bumps]],
-            data.positions[rows[bumps]],
+            embeddings[bumps],
+            positions[bumps],
             classes,
         )
         self._ridge = self._ridge_for(at_home=data.one_scene)
         self.check = self._check_labels()
 
     def learn(self) -> tuple[KernelClassifier, Estimate | None]:
-        epochs, ridge, classifier = self._settings.epochs or EPOCHS, self._ridge, self._classifier
+        epochs = self._settings.epochs or (EPOCHS if self._data.one_scene else EPOCHS_OF_SEVERAL)
+        ridge, classifier = self._ridge, self._classifier
         trusted = self._weight * _kept(self.check.trust)
         clicks, even = (
             np.bincount(self.target, trusted, self._classes),
@@ -90,7 +96,8 @@ class KernelTrainer:
         """Targets and weights for the unlabelled points, from the guess that these weights make."""
         soft = self._data.unlabelled.labeller.label(_probabilities(self._ridge, weight))
         often = soft @ (soft.sum(0) + 1) ** -PSEUDO_BALANCE
-        return torch.from_numpy(soft) - 1 / self._classes, often * (PSEUDO_WEIGHT / often.sum())
+        total = PSEUDO_WEIGHT if self._data.one_scene else PSEUDO_WEIGHT_OF_SEVERAL
+        return torch.from_numpy(soft) - 1 / self._classes, often * (total / often.sum())
 
     def _ridge_for(self, *, at_home: bool) -> Ridge:
         others = self._data.unlabelled

@@ -1,4 +1,4 @@
-"""What the default classifier learns from: embeddings at the labels, and at points drawn evenly."""
+"""What the default classifier learns from: features at the labels, and at points drawn evenly."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -60,17 +60,20 @@ class TrainingSet:
     """The labelled points, with the unlabelled ones.
 
     Attributes:
-        embeddings, positions: As in `Unlabelled`.
+        features: (M, F).
+        positions: As in `Unlabelled`.
         target: (M,) int64 class numbers.
+        stands_for: (M,) how many labels each row was drawn from.
         weight: (M,) p/p', which is 1 for a lone click.
         keys: (M,) each row's place in its scan.
         one_scene: Whether they all come from one scan or survey.
         views: How many rows each label has.
     """
 
-    embeddings: Tensor
+    features: Tensor
     positions: Tensor
     target: np.ndarray
+    stands_for: np.ndarray
     weight: np.ndarray
     keys: np.ndarray
     unlabelled: Unlabelled
@@ -84,6 +87,7 @@ class _Seen(NamedTuple):
     features: np.ndarray
     positions: np.ndarray
     target: np.ndarray
+    stands_for: np.ndarray
     weight: np.ndarray
     keys: np.ndarray
     scan: np.ndarray
@@ -127,16 +131,15 @@ class TrainingScans:
             projection = fit_projection(rows.sample, self._views[0][0].scene.plan, drift)
             self._unlabelled = Unlabelled.of(projection, rows.sample, rows.sample_positions)
         return TrainingSet(
-            self._unlabelled.projection(torch.from_numpy(rows.features)),
+            torch.from_numpy(rows.features),
             torch.from_numpy(rows.positions),
-            *(
-                rows.target,
-                rows.weight,
-                rows.keys,
-                self._unlabelled,
-                len(self._views) == 1,
-                len(self._views[0]),
-            ),
+            rows.target,
+            rows.stands_for,
+            rows.weight,
+            rows.keys,
+            self._unlabelled,
+            one_scene=len(self._views) == 1,
+            views=len(self._views[0]),
         )
 
     def _look(self, keys: np.ndarray, target: np.ndarray, scan: int, view: int) -> _Seen:
@@ -153,7 +156,7 @@ class TrainingScans:
         if self._settings.lads and len(keys):
             rows = _one_to_a_voxel(positions, target, rng)
         weight = density_weights(positions[rows], target[rows], stands_for[rows]) / views
-        labelled = features[rows], positions[rows] + lift, target[rows], weight, keys[rows]
+        labelled = features[rows], positions[rows] + lift, target[rows], stands_for[rows], weight, keys[rows]
         return _Seen(*labelled, np.full(len(rows), scan), sampled, places + lift)
 
 

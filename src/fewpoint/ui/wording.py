@@ -47,7 +47,8 @@ def plan_rows(plan: "Plan") -> list[tuple[str, str]]:
             network = f"mixing, over one point every {size(plan.node_voxel)}"
             network += f", with heights shrunk to {plan.flatten:.0%}" * (plan.flatten != 1)
         else:
-            network = "moments"
+            head = counted(plan.networks, "perceptron") if plan.networks else "a kernel classifier"
+            network = f"moments, into {head}"
             network += f", {'with' if plan.encoder else 'without'} the pretrained encoder"
         rows.append(("Network", network))
     if plan.object_classes:
