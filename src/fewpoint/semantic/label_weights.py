@@ -10,7 +10,7 @@ from fewpoint.geometry.neighbours import PointTree
 
 SPOT, PLACE = 5.0, 40.0
 """The standard deviations, in voxels, of the two Gaussians that p' is smoothed with."""
-PLACE_POWER = 0.5
+PLACE_POWER = 0.35
 """The labels of one spot count as one click. The spots of one place tell more than one, but less than all."""
 _NEIGHBOURS = 48
 

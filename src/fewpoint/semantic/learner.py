@@ -20,7 +20,7 @@ EPOCHS, EPOCHS_OF_SEVERAL = 2, 5
 More than two make corrections unsteady, but carry a model of several scans better to others.
 """
 MOST_ROWS, MOST_BUMPS = 6000, 192
-NOISE, FIRST_NOISE, CHECKING_NOISE = 0.07, 0.2, 2.0
+NOISE, FIRST_NOISE, CHECKING_NOISE = 0.07, 0.3, 2.0
 """A lone click's variance, beside the prior's 1: at the end, for the first guess, and to check the labels."""
 SHARPNESS = 10.0
 """Logits are this many times the regression's scores, which aim at a margin of 1."""
@@ -28,7 +28,7 @@ LABEL_BALANCE, PSEUDO_BALANCE = 0.5, 0.5
 """Weights are divided by this power of their class's total: between as they come (0) and evenly (1)."""
 PSEUDO_WEIGHT, PSEUDO_WEIGHT_OF_SEVERAL = 80.0, 300.0
 """All the pseudo-labels together count as this many clicks, in one scan and in several."""
-GUESS_PRIOR, LAST_PRIOR = 0.7, 0.5
+GUESS_PRIOR, LAST_PRIOR = 0.5, 0.4
 """How far each guess, and the finished classifier, are moved toward the scan's own class shares."""
 MDE_FLOOR = 1.0
 """Added to the entropy in MDE's weights, since a label's weight is its precision, which must not vanish."""
