@@ -8,10 +8,10 @@ import numpy as np
 
 from fewpoint.geometry.neighbours import PointTree
 
-SPOT, PLACE = 5.0, 40.0
+SPOT, PLACE = 8.0, 40.0
 """The standard deviations, in voxels, of the two Gaussians that p' is smoothed with."""
-PLACE_POWER = 0.35
-"""The labels of one spot count as one click. The spots of one place tell more than one, but less than all."""
+SPOT_POWER, PLACE_POWER = 1.2, 0.35
+"""A painted spot counts for a little less than a click. The spots of one place tell less than as many apart."""
 _NEIGHBOURS = 48
 
 
@@ -21,7 +21,7 @@ def density_weights(positions: np.ndarray, target: np.ndarray, stands_for: np.nd
     for number in np.unique(target):
         own = np.flatnonzero(target == number)
         local = positions[own] - np.median(positions[own], axis=0)
-        spots = stands_for[own] / _density(local / SPOT, stands_for[own])
+        spots = stands_for[own] / _density(local / SPOT, stands_for[own]) ** SPOT_POWER
         weights[own] = spots / _density(local / PLACE, spots) ** PLACE_POWER
     return weights
 
