@@ -1,1 +1,1 @@
-"""Rebuilding the encoder that fewpoint ships: simulated districts, scanners, and the training run."""
+"""Rebuilding the encoder that fewpoint ships: simulated scenes, scanners, and the training run."""

@@ -1,4 +1,4 @@
-"""Rebuild the encoder's weights: ``python -m pretraining FOLDER``."""
+"""Rebuild the encoder's weights: ``python -m pretraining FOLDER``. Run it again to resume."""
 
 import argparse
 import logging
@@ -8,35 +8,36 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
+from fewpoint.core.errors import FewpointError
 from fewpoint.networks.encoder import WEIGHTS
-from fewpoint.networks.mixing import LevelInput
-from pretraining.examples import Example, examples
+from pretraining.examples import cached_example
 from pretraining.training import train
 
-DISTRICTS, STEPS = 600, 16_000
+SCANS, STEPS = 4000, 40_000
 
-
-def simulate(folder: Path, seed: int) -> list[Path]:
-    """The files of one district's examples, which are made unless an earlier run finished them."""
-    done = folder / str(seed)
-    if not done.is_dir():
-        (begun := done.with_suffix(".part")).mkdir(parents=True, exist_ok=True)
-        for number, example in enumerate(examples(seed)):
-            torch.save(example, begun / f"{number}.pt")
-        begun.rename(done)
-    return sorted(done.iterdir())
+log = logging.getLogger(__name__)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where simulated scans are kept: 20 MB for each district")
-    parser.add_argument("--districts", type=int, default=DISTRICTS)
+    parser.add_argument(
+        "folder", type=Path, help="where the checkpoint and the examples are kept: 4 MB a scan"
+    )
+    parser.add_argument("--scans", type=int, default=SCANS)
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("-o", "--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
-    torch.serialization.add_safe_globals([Example, LevelInput])
-    files = [file for seed in range(arguments.districts) for file in simulate(arguments.folder, seed)]
-    student = train([partial(torch.load, file, mmap=True) for file in files], arguments.steps)
+    if min(arguments.scans, arguments.steps) < 1:
+        parser.error("--scans and --steps must be 1 or more")
+    examples = [partial(cached_example, arguments.folder, seed) for seed in range(arguments.scans)]
+    try:
+        for done, make in enumerate(examples, 1):
+            make()
+            if done % 100 == 0:
+                log.info("%d of %d examples are ready", done, len(examples))
+        student = train(examples, arguments.steps, arguments.folder / "checkpoint.pt")
+    except FewpointError as error:
+        parser.exit(1, f"{error}\n")
     safetensors.torch.save_file(student.encoder.state_dict(), arguments.output)
 
 

@@ -1,30 +1,27 @@
 """Simulated scans as the encoder reads them, with the truth at some of their points."""
 
-from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.spatial import cKDTree
 from torch import Tensor
 
-from fewpoint.data.measuring import FINEST
-from fewpoint.data.spacing import NEIGHBOUR
+from fewpoint.data.measuring import COARSEST, FINEST
 from fewpoint.geometry.features import LEVELS, Pyramid
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.voxel_graph import asked_nodes
+from fewpoint.io import atomic
 from fewpoint.networks.encoder import POINT_WIDTH, graph_of
 from fewpoint.networks.mixing import LevelInput
-from pretraining.district import District
-from pretraining.echoes import Echoes
-from pretraining.kinds import Kind
-from pretraining.noise import log_uniform
-from pretraining.scanners import drive, flight, sweep
+from pretraining.randomness import log_uniform
+from pretraining.scanning.processing import spacing_of, thinned
+from pretraining.scans import simulate
+from pretraining.scene import Scan
 
 POINTS = 3072
-_FEWEST = 8000
-
-Scanner = Callable[[District, np.random.Generator], Echoes]
+NODES = 16_000
+"""About the most voxels on a graph's first level, which sets the cost of a step. Larger scans are cropped."""
 
 
 class Example(NamedTuple):
@@ -37,44 +34,31 @@ class Example(NamedTuple):
     height: Tensor
 
 
-def examples(seed: int) -> Iterator[Example]:
-    """Up to four scans of one district. A quarter of the districts may be steep, and are only flown over."""
-    rng, turn = np.random.default_rng(seed), seed % 4
-    district = District(log_uniform(rng, 0.003, 0.03) if turn else log_uniform(rng, 0.01, 0.2), rng)
-    scanners: list[Scanner] = (
-        [sweep, sweep, sweep, (drive, flight, sweep)[turn - 1]] if turn else [flight] * 4
-    )
-    for scanner in scanners:
-        echoes = scanner(district, rng)
-        blocked = np.mean(echoes.kind == Kind.VEHICLE) > 0.25 or np.mean(echoes.kind <= Kind.EARTH) < 0.2
-        if len(echoes.xyz) < 2 * _FEWEST or (blocked and scanner is not flight):
-            continue
-        if rng.random() < 0.1:
-            echoes = _some(echoes, rng.random(len(echoes.xyz)) < rng.uniform(0.25, 1))
-        tree = cKDTree(echoes.xyz, balanced_tree=False, compact_nodes=False)
-        spacing = np.median(tree.query(rng.choice(echoes.xyz, 200), NEIGHBOUR + 1)[0][:, -1])
-        voxel = FINEST * spacing * log_uniform(rng, 0.8, 1.35)
-        if scanner is not flight:  # a little over half of a street is as good a lesson, and quicker
-            voxel = np.clip(max(voxel, np.quantile(echoes.height, 0.95) / 2**LEVELS), 0.07, 0.25)
-            x, y, _ = (echoes.xyz - np.median(echoes.xyz, axis=0)).T
-            echoes = _some(echoes, (x > -rng.uniform(0, 8)) & (np.hypot(x, y) < rng.uniform(30, 60)))
-        if len(echoes.xyz) >= _FEWEST:
-            yield _example(echoes, voxel, rng)
+def cached_example(folder: Path, seed: int) -> Example:
+    """The example of this seed, mapped from its file in `folder`, which is made if it is not there yet."""
+    path = folder / f"{seed}.pt"
+    if not path.exists():
+        with atomic(path) as temporary:
+            torch.save(example_of(simulate(seed), np.random.default_rng([seed, 1])), temporary)
+    torch.serialization.add_safe_globals([Example, LevelInput])
+    return torch.load(path, mmap=True)
 
 
-def _some(echoes: Echoes, kept: np.ndarray) -> Echoes:
-    return Echoes(*(column[kept] for column in echoes))
-
-
-def _example(echoes: Echoes, voxel: float, rng: np.random.Generator) -> Example:
-    chances = (np.bincount(echoes.kind)[echoes.kind] + 100) ** -0.5  # rare kinds come up more often
+def example_of(scan: Scan, rng: np.random.Generator) -> Example:
+    """With a voxel near the one that a plan would choose, on a grid laid at random."""
+    if rng.random() < 0.1:
+        scan = scan.subset(rng.random(len(scan.xyz)) < rng.uniform(0.25, 1))
+    spacing = spacing_of(scan)
+    voxel = np.clip(np.quantile(scan.height, 0.95) / 2**LEVELS, FINEST * spacing, COARSEST * spacing)
+    voxel *= log_uniform(rng, 0.8, 1.35)
+    nodes = thinned(scan, 2 * voxel, rng).xyz
+    if len(nodes) > NODES:
+        middle = (rng.choice(scan.xyz) + np.median(scan.xyz, axis=0)) / 2
+        radius = np.partition(np.hypot(*(nodes - middle)[:, :2].T), NODES)[NODES]
+        scan = scan.subset(np.hypot(*(scan.xyz - middle)[:, :2].T) < radius)
+    chances = (np.bincount(scan.kind)[scan.kind] + 100) ** -0.5  # rare kinds come up more often
     asked, view = np.sort(rng.choice(len(chances), POINTS, p=chances / chances.sum())), View.random(rng)
-    pyramid = Pyramid(echoes.xyz, np.zeros((len(chances), 0), np.float32), asked, voxel, LEVELS, view)
-    height = np.arcsinh(4 * echoes.height[asked] * view.scale / voxel).astype(np.float32)
-    return Example(
-        graph_of(pyramid),
-        *map(
-            torch.from_numpy,
-            (asked_nodes(pyramid), pyramid.rows()[:, :POINT_WIDTH].copy(), echoes.kind[asked], height),
-        ),
-    )
+    pyramid = Pyramid(scan.xyz, np.zeros((len(chances), 0), np.float32), asked, voxel, LEVELS, view)
+    height = np.arcsinh(4 * scan.height[asked] * view.scale / voxel).astype(np.float32)
+    columns = asked_nodes(pyramid), pyramid.rows()[:, :POINT_WIDTH].copy(), scan.kind[asked], height
+    return Example(graph_of(pyramid), *map(torch.from_numpy, columns))

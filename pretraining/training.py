@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,13 +12,15 @@ from torch import Tensor, nn
 from fewpoint.geometry.kernels import thread_map
 from fewpoint.networks.encoder import EMBEDDING, WIDTHS, Encoder
 from fewpoint.training.devices import torch_threads
+from pretraining.bodies import turned
+from pretraining.checkpoint import Checkpoint
 from pretraining.examples import Example
 from pretraining.kinds import Kind
-from pretraining.site import turned
 
 log = logging.getLogger(__name__)
 
 BATCH, LR, SMOOTHING = 2, 0.01, 0.03
+SAVE_EVERY = 500
 NOISE = 0.15
 """Added to the normalised rows, so that the embedding hangs on no fine detail of the simulation."""
 
@@ -44,11 +47,14 @@ class Student(nn.Module):
         )
 
 
-def train(examples: Sequence[Callable[[], Example]], steps: int) -> Student:
-    """Train on examples that are loaded when called for. Muon, for the matrices, needs torch 2.9."""
+def train(examples: Sequence[Callable[[], Example]], steps: int, checkpoint: Path) -> Student:
+    """Train on examples that are loaded when called for. Muon, for the matrices, needs torch 2.9.
+
+    A step's random numbers follow from its number, so a run that is resumed ends just as an unbroken one.
+    """
     torch.manual_seed(0)
-    rng, student = np.random.default_rng(0), Student()
-    rows = torch.cat([load().rows for load in examples[:60]])
+    student = Student()
+    rows = torch.cat([load().rows for load in examples[:200]])
     student.encoder.from_row.centre, student.encoder.from_row.gain = rows.mean(0), 1 / (rows.std(0) + 0.05)
     parameters = list(student.parameters())
     matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) >= 24]
@@ -56,12 +62,7 @@ def train(examples: Sequence[Callable[[], Example]], steps: int) -> Student:
         torch.optim.Muon(matrices, LR, weight_decay=0.05, momentum=0.92),
         torch.optim.Adam([p for p in parameters if p not in set(matrices)], LR / 2, (0.9, 0.98), fused=True),
     )
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(
-            each, lambda step: min((step + 1) / 20, 1, (1 - step / steps) / 0.6)
-        )
-        for each in optimisers
-    ]
+    state = Checkpoint(checkpoint, (student, *optimisers), f"{steps} steps on {len(examples)} scans")
 
     def study(rng: np.random.Generator) -> tuple[Tensor, ...]:
         losses = student.losses(examples[int(rng.integers(len(examples)))](), rng)
@@ -69,17 +70,19 @@ def train(examples: Sequence[Callable[[], Example]], steps: int) -> Student:
 
     history = []
     with torch_threads(1):
-        for step in range(1, steps + 1):
-            losses, *gradients = (
-                torch.stack(each).sum(0) for each in zip(*thread_map(study, rng.spawn(BATCH)), strict=True)
-            )
+        for step in range(state.restore(), steps):
+            batch = thread_map(study, np.random.default_rng(step).spawn(BATCH))
+            losses, *gradients = (torch.stack(each).sum(0) for each in zip(*batch, strict=True))
             for parameter, gradient in zip(parameters, gradients, strict=True):
                 parameter.grad = gradient
             nn.utils.clip_grad_norm_(parameters, 2.0, foreach=True)
-            for schedule in schedules:
-                schedule.optimizer.step()
-                schedule.step()
-            history.append(losses / BATCH)
-            if step % 500 == 0:
-                log.info("Step %d: losses %s", step, np.mean(history[-500:], 0).round(3))
+            share = min((step + 1) / 20, 1, (1 - step / steps) / 0.6)
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
+                optimiser.step()
+            history.append(losses.numpy() / BATCH)
+            if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
+                state.save(step + 1)
+                log.info("Step %d of %d: losses %s", step + 1, steps, np.mean(history, 0).round(3))
+                history.clear()
     return student

@@ -1,11 +1,13 @@
 """The plan of a district: roads, and along each side a row of plots."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from pretraining.noise import log_uniform
-from pretraining.rays import SIDE
+from pretraining.randomness import log_uniform
+
+Along = TypeVar("Along", float, np.ndarray)
 
 STYLES = "town", "suburb", "country", "car park"
 
@@ -70,38 +72,44 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False)
-class Road:
-    """An arc of a circle, with a `Side` on its left and one on its right."""
+class Arc:
+    """An arc of a circle, which bends to the left if its radius is positive."""
 
     through: np.ndarray
     heading: float
     radius: float
-    half_width: float
-    camber: float
-    sides: tuple[Side, Side]
 
     def frame(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How far points lie along the road, and to its left."""
+        """How far points lie along the arc, and to its left."""
         x, y = x - float(self.through[0]), y - float(self.through[1])
         cos, sin, radius = float(np.cos(self.heading)), float(np.sin(self.heading)), self.radius
         ahead, inward = (x * cos + y * sin) / radius, 1 - (y * cos - x * sin) / radius
         return radius * np.arctan2(ahead, inward), radius * (1 - np.sqrt(ahead * ahead + inward * inward))
 
-    def place(self, along: float, left: float) -> tuple[float, float, float]:
-        """The x and y that `frame` gives these for, and the road's heading there."""
+    def place(self, along: Along, left: float) -> tuple[Along, Along, Along]:
+        """The x and y that `frame` gives these for, and the heading there."""
         heading, arm = self.heading + along / self.radius, self.radius - left
         x = self.through[0] - self.radius * np.sin(self.heading) + arm * np.sin(heading)
         y = self.through[1] + self.radius * np.cos(self.heading) - arm * np.cos(heading)
         return x, y, heading
 
 
-def random_roads(rng: np.random.Generator) -> list[Road]:
-    """A road through the middle of the world, and up to three that cross it or run beside it."""
+@dataclass(frozen=True, eq=False)
+class Road(Arc):
+    """An arc with a `Side` on its left and one on its right."""
+
+    half_width: float
+    camber: float
+    sides: tuple[Side, Side]
+
+
+def random_roads(side: float, rng: np.random.Generator) -> list[Road]:
+    """A road through the middle of a square, and up to three that cross it or run beside it."""
     usual, heading, roads = str(rng.choice(STYLES, p=[0.3, 0.42, 0.23, 0.05])), rng.uniform(0, 7), []
-    for number in range(rng.integers(1, 5)):
-        through, turn = np.full(2, SIDE / 2), heading
+    for number in range(1 + rng.binomial(3, min(side / 250, 0.6))):
+        through, turn = np.full(2, side / 2), heading
         if number % 2:
-            through = through + rng.uniform(-45, 45) * np.array([np.cos(heading), np.sin(heading)])
+            through = through + side * rng.uniform(-0.35, 0.35) * np.array([np.cos(heading), np.sin(heading)])
             turn += np.pi / 2 + rng.normal(0, 0.3)
         elif number:
             apart = rng.choice([-1, 1]) * rng.uniform(12, 60)

@@ -1,0 +1,1 @@
+"""Random scenes: a terrain, and the things that stand on it."""

@@ -1,0 +1,1 @@
+"""Things of random shapes, each built from bodies on a `Site`."""
