@@ -73,6 +73,11 @@ def vectors(x: float | np.ndarray, y: float | np.ndarray, z: float | np.ndarray)
     return out
 
 
+def middles(count: int, length: float) -> np.ndarray:
+    """The middles of `count` equal parts of a length that is centred on 0."""
+    return (np.arange(count) + 0.5 - count / 2) * length / max(count, 1)
+
+
 def facing(direction: np.ndarray) -> np.ndarray:
     """(..., 3, 3) rotations that take z to `direction` and keep y level."""
     x, y, z = np.moveaxis(direction, -1, 0)

@@ -30,7 +30,7 @@ class Hierarchy(NamedTuple):
 
 @kernel
 def _build(centre: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Halve each node where its bodies' centres spread the most, and then fit the boxes from the leaves up."""
+    """Halve each node where its bodies' centres spread the most, then fit the boxes from the leaves up."""
     order, most = np.arange(len(centre)), 2 * len(centre) + 1
     links, level = np.empty((most, 2), np.int32), np.zeros(most, np.int32)
     links[0, 0], links[0, 1], node, nodes = 0, len(centre), 0, 1
@@ -38,12 +38,8 @@ def _build(centre: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarr
         start, stop = links[node, 0], links[node, 1]
         if stop - start > _LEAF and level[node] < DEEPEST:
             split = _partition(centre, order, start, stop)
-            links[nodes, 0], links[nodes, 1], links[nodes + 1, 0], links[nodes + 1, 1] = (
-                start,
-                split,
-                split,
-                stop,
-            )
+            links[nodes, 0], links[nodes, 1] = start, split
+            links[nodes + 1, 0], links[nodes + 1, 1] = split, stop
             level[nodes] = level[nodes + 1] = level[node] + 1
             links[node, 0], links[node, 1] = nodes, -1
             nodes += 2
@@ -57,10 +53,8 @@ def _build(centre: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarr
                 low = min(low, centre[order[i], k] - extent[order[i], k])
                 high = max(high, centre[order[i], k] + extent[order[i], k])
             if stop < 0:
-                low, high = (
-                    min(boxes[first, 0, k], boxes[first + 1, 0, k]),
-                    max(boxes[first, 1, k], boxes[first + 1, 1, k]),
-                )
+                low = min(boxes[first, 0, k], boxes[first + 1, 0, k])
+                high = max(boxes[first, 1, k], boxes[first + 1, 1, k])
             boxes[node, 0, k], boxes[node, 1, k] = low, high
     return boxes, links[:nodes], order
 

@@ -78,15 +78,11 @@ def _to_ground(
     for i in range(len(origin)):
         o = origin[i, 0] / pixel, origin[i, 1] / pixel, origin[i, 2]
         d = direction[i, 0] / pixel, direction[i, 1] / pixel, direction[i, 2]
-        t, end = (
-            max(0.0, (highest - o[2]) / d[2] if d[2] < 0 else 0.0),
-            ((lowest if d[2] < 0 else highest) - o[2]) / d[2],
-        )
+        t = max(0.0, (highest - o[2]) / d[2] if d[2] < 0 else 0.0)
+        end = ((lowest if d[2] < 0 else highest) - o[2]) / d[2]
         for k in range(2):
-            t, end = (
-                max(t, (half - o[k]) / d[k] - half / abs(d[k])),
-                min(end, (half - o[k]) / d[k] + half / abs(d[k])),
-            )
+            t = max(t, (half - o[k]) / d[k] - half / abs(d[k]))
+            end = min(end, (half - o[k]) / d[k] + half / abs(d[k]))
         if t < end and _gap(floor, grass, 0.0, o, d, t) < -1e-3:  # it starts underground, or comes in there
             distance[i] = 0
             continue
@@ -137,8 +133,8 @@ def _crossing(table: np.ndarray, b: int, o: Vector, d: Vector) -> tuple[float, f
     ab, bb = ab + table[b, _DOME] * du / 2, bb + table[b, _DOME] * u
     if near >= far or ab * ab <= aa * bb:
         return 0.0, 0.0
-    root = np.sqrt(ab * ab - aa * bb)
-    near, far = max(near, (-ab - root) / aa), min(far, (root - ab) / aa)
+    root = -ab - np.copysign(np.sqrt(ab * ab - aa * bb), ab)  # in this form, a tiny aa loses no digits
+    near, far = max(near, min(root / aa, bb / root)), min(far, max(root / aa, bb / root))
     return (far - 1e-4 if table[b, _HOLLOW] and near == lid and near < far else near), far
 
 

@@ -19,7 +19,7 @@ from pretraining.scenes.room import room, tabletop
 
 FEWEST, MOST = 15_000, 250_000
 """The bounds on a scan's number of points."""
-_PULSES, _WIDEST = 130_000, 560.0
+PULSES, _WIDEST = 130_000, 560.0
 
 Rng = np.random.Generator
 OpenAir = Callable[[float, float, Rng], Scene]
@@ -30,7 +30,7 @@ def _from_above(
     scene: OpenAir, scanner: Callable[[Scene, float, Rng], Scan], sparsest: float, densest: float, rng: Rng
 ) -> Scan:
     density = log_uniform(rng, sparsest, densest)
-    return scanner(scene(min(np.sqrt(_PULSES / density), _WIDEST), density**-0.5, rng), density, rng)
+    return scanner(scene(min(np.sqrt(PULSES / density), _WIDEST), density**-0.5, rng), density, rng)
 
 
 def _from_a_vehicle(scene: OpenAir, scanner: Callable[[Scene, Rng], Scan], rng: Rng) -> Scan:
@@ -68,8 +68,11 @@ class Survey(NamedTuple):
 
 
 SURVEYS = {
-    "landscape, sparse flight": Survey(18, partial(_from_above, landscape, airborne.flight, 0.1, 2)),
-    "landscape, flight": Survey(14, partial(_from_above, landscape, airborne.flight, 2, 30)),
+    "landscape, sparse flight": Survey(17, partial(_from_above, landscape, airborne.flight, 0.1, 2)),
+    "landscape, flight": Survey(12, partial(_from_above, landscape, airborne.flight, 2, 30)),
+    "power line, flight": Survey(
+        3, partial(_from_above, partial(landscape, wired=1), airborne.flight, 4, 60)
+    ),
     "landscape, photogrammetry": Survey(3, partial(_from_above, landscape, photogrammetry.aerial, 1, 40)),
     "landscape, profiles": Survey(2, partial(_from_a_vehicle, landscape, mobile.profiles)),
     "landscape, tripod": Survey(1, partial(_from_tripods, landscape, 80, 0.06, 0.2)),
@@ -91,7 +94,7 @@ SURVEYS = {
 
 
 def survey_of(seed: int) -> str:
-    """Seeds step through the shares by the golden ratio, so that any run of them keeps close to the shares."""
+    """Seeds step through the shares by the golden ratio, so that any run of them keeps close to those."""
     totals = np.cumsum([survey.share for survey in SURVEYS.values()])
     return list(SURVEYS)[np.searchsorted(totals, seed * (5**0.5 - 1) / 2 % 1 * totals[-1], side="right")]
 

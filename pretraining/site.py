@@ -44,7 +44,7 @@ class Assembly:
         for number in range(min(variants, len(bases))):
             original, own = Assembly(self.spacing, self.rng), np.flatnonzero(variant == number)
             thing(original.site())
-            centre, axes, shape, depth, *surface, instance = original.bodies()
+            centre, axes, shape, depth, rough, dark, kind, instance = original.bodies()
             frames = turned(headings[own], 2) * scales[own, None, None]
             first = self._objects + original._objects * np.arange(len(own))
             self._objects += original._objects * len(own)
@@ -54,8 +54,10 @@ class Assembly:
                     (frames[:, None] @ axes).reshape(-1, 3, 3),
                     np.tile(shape, (len(own), 1)),
                     np.outer(scales[own], depth).ravel(),
-                    *(np.tile(column, len(own)) for column in surface),
-                    instance=(first[:, None] + instance).ravel(),
+                    np.tile(rough, len(own)),
+                    np.tile(dark, len(own)),
+                    np.tile(kind, len(own)),
+                    (first[:, None] + instance).ravel(),
                 )
             )
 
@@ -91,7 +93,7 @@ class Site:
         """Whether detail of this size is worth building."""
         return size >= self.assembly.spacing
 
-    def at(self, x: float = 0, y: float = 0, z: float = 0, turn: float = 0, tilt: float = 0) -> Self:
+    def at(self, x: float = 0, y: float = 0, z: float = 0, *, turn: float = 0, tilt: float = 0) -> Self:
         """Another frame of the same object: moved, turned about z, and then tilted about y."""
         frame = self.frame @ turned(turn, 2) if turn else self.frame
         frame = frame @ turned(tilt, 1) if tilt else frame

@@ -18,6 +18,10 @@ class Lot(NamedTuple):
     length: float
     width: float
 
+    @classmethod
+    def at(cls, middle: np.ndarray, heading: float, length: float = 0, width: float = 0) -> "Lot":
+        return cls(middle[0], middle[1], heading, length, width)
+
     def part(self, along: float, left: float, length: float, width: float, turn: float = 0) -> "Lot":
         """Another rectangle, placed in this one's frame."""
         middle = self.x + 1j * self.y + (along + 1j * left) * np.exp(1j * self.heading)
@@ -56,6 +60,10 @@ class Terrain:
     def height(self, xy: np.ndarray) -> np.ndarray:
         """The floor under (N, 2) or (N, 3) points."""
         return map_coordinates(self.floor, xy[:, :2].T / self.pixel, float, order=1, mode="nearest")
+
+    def slope(self) -> np.ndarray:
+        """A map of the floor's rise over its run."""
+        return np.hypot(*np.gradient(self.floor, self.pixel))
 
     def onto(self, xy: np.ndarray) -> np.ndarray:
         """(N, 3) points on the floor."""

@@ -14,18 +14,16 @@ def flight(scene: Scene, density: float, rng: np.random.Generator) -> Scan:
     """Overlapping strips of about `density` pulses a square metre in all, which may echo several times."""
     terrain, spacing = scene.terrain, density**-0.5
     beam = Beam(
-        reach=log_uniform(rng, 0.2, 1.3),
+        reach=log_uniform(rng, 0.15, 1.5),
         passing=rng.uniform(0.1, 1) ** 0.5 * (rng.random() < 0.9),
         dead_zone=log_uniform(rng, 0.5, 2) + 0.5 * spacing,
         footprint=float(np.clip(spacing * rng.uniform(0.4, 1), 0.05, 0.5)),
         gain=log_uniform(rng, 0.7, 2),
     )
-    tracer, strips, parts = (
-        Tracer(scene, beam, rng),
-        pick(rng, {1: 4, 2: 4, 3: 2} if density < 4 else {1: 2, 2: 4, 3: 3}),
-        [],
-    )
-    noise, heading = log_uniform(rng, 0.007, 0.035) * (1 + spacing), rng.uniform(0, 7)
+    tracer = Tracer(scene, beam, rng)
+    strips = pick(rng, {1: 4, 2: 4, 3: 2} if density < 4 else {1: 2, 2: 4, 3: 3})
+    middle, parts = np.array([terrain.side / 2, terrain.side / 2, terrain.floor.mean()]), []
+    noise, heading = log_uniform(rng, 0.007, 0.035) * (1 + spacing / 2), rng.uniform(0, 7)
     for strip in range(strips):
         frame = turned(heading + rng.normal(0, 0.03) + np.pi / 2 * (rng.random() < 0.15), 2)
         along, across = _pattern(terrain.side, spacing * strips**0.5, rng)
@@ -39,11 +37,7 @@ def flight(scene: Scene, density: float, rng: np.random.Generator) -> Scan:
             -1,
         )
         direction = direction / np.linalg.norm(direction, axis=1, keepdims=True) @ frame.T
-        foot = vectors(along, across, 0) @ frame.T + (
-            terrain.side / 2,
-            terrain.side / 2,
-            terrain.floor.mean(),
-        )
+        foot = middle + vectors(along, across, 0) @ frame.T
         foot, direction = foot[terrain.holds(foot)], direction[terrain.holds(foot)]
         origin = foot + direction * ((scene.subject[1, 2] + 1 - foot[:, 2]) / direction[:, 2])[:, None]
         echoes, ray = tracer.trace(origin, direction, rng.normal(0, noise, len(foot)))
@@ -58,7 +52,7 @@ def flight(scene: Scene, density: float, rng: np.random.Generator) -> Scan:
 
 
 def _pattern(side: float, gap: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Where pulses fall, along and across the track: in parallel lines, or the zigzag of a swinging mirror."""
+    """Where pulses fall, along and across the track: in parallel lines, or in a zigzag."""
     stretch = log_uniform(rng, 0.7, 1.5 if rng.random() < 0.7 else 2.5)
     lines, steps = (np.arange(-0.71 * side, 0.71 * side, gap * each) for each in (stretch, 1 / stretch))
     pitch = rng.uniform(8, 40) * gap  # the aircraft nods, which bunches the lines
@@ -67,10 +61,8 @@ def _pattern(side: float, gap: float, rng: np.random.Generator) -> tuple[np.ndar
         swing = np.clip(rng.uniform(-0.4, 0.4) + steps / side * rng.uniform(0, 0.5), -0.5, 0.5)
         along = along + gap * stretch * swing * (-1) ** np.arange(len(lines))[:, None]
     along = along + steps**2 / side * rng.normal(0, 0.1)
-    across = (
-        steps
-        + gap / stretch * np.cumsum(rng.normal(rng.random(), rng.random() ** 2, (len(lines), 1)), 0) % gap
-    )
+    phase = np.cumsum(rng.normal(rng.random(), rng.random() ** 2, (len(lines), 1)), 0) % 1
+    across = steps + phase * gap / stretch
     jitter = rng.normal(0, gap * log_uniform(rng, 0.02, 0.35), (2, *across.shape))
     return (along + jitter[0]).ravel(), (across + jitter[1]).ravel()
 

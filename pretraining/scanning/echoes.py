@@ -11,7 +11,7 @@ from pretraining.rays import GROUND, NOTHING, Caster
 from pretraining.scene import Scan, Scene
 
 TALL_GRASS = 0.2
-"""An echo from higher up in the grass than this is a herb, and no longer ground."""
+"""An echo from higher up in the grass than this is a herb, unless the beam is wider still."""
 _MOST_ECHOES = 6
 
 
@@ -49,7 +49,7 @@ class Tracer:
         self._caster = Caster(
             scene.terrain, bodies._replace(axes=axes, depth=beam.reach * bodies.depth), cover
         )
-        onward = np.where(thin, beam.passing > 0, beam.passing * np.tanh(1.5 * bodies.depth))
+        onward = np.where(thin, beam.passing > 0, beam.passing * np.tanh(3 * bodies.depth))
         # Each has a last entry for `GROUND`.
         self._onward, self._rough, self._dark, self._kind, self._instance = (
             np.append(column, 0)
@@ -71,7 +71,7 @@ class Tracer:
     def trace(
         self, origin: np.ndarray, direction: np.ndarray, error: float | np.ndarray = 0
     ) -> tuple[Scan, np.ndarray]:
-        """The echoes of rays, each with its `error` of range, and the ray that gave each. First echoes lead."""
+        """The echoes of rays, each with its `error` of range, and the ray of each. First echoes lead."""
         origin, rng = np.broadcast_to(origin, direction.shape), self.rng
         ray, error = np.arange(len(direction)), np.broadcast_to(error, len(direction))
         travelled, deaf_until, found = np.zeros(len(ray)), np.full(len(ray), self._beam.blind), []
@@ -98,9 +98,8 @@ class Tracer:
     def _echoes(self, xyz: np.ndarray, direction: np.ndarray, hit: np.ndarray, error: np.ndarray) -> Scan:
         terrain, rng, kind, ground = self.scene.terrain, self.rng, self._kind[hit], hit == GROUND
         at = terrain.index(xyz[ground, 0], xyz[ground, 1])
-        in_grass = (terrain.grass[at] > TALL_GRASS) & (
-            xyz[ground, 2] - terrain.height(xyz[ground]) > TALL_GRASS
-        )
+        tall = max(TALL_GRASS, self._beam.footprint)
+        in_grass = np.minimum(terrain.grass[at], xyz[ground, 2] - terrain.height(xyz[ground])) > tall
         kind[ground] = np.where(in_grass, Kind.HERB, terrain.kind[at])
         rough, error = np.flatnonzero(self._rough[hit]), error.astype(float)
         error[rough] += self._rough[hit[rough]] * (

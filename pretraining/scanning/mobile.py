@@ -36,11 +36,9 @@ def sweeps(scene: Scene, rng: np.random.Generator) -> Scan:
 def profiles(scene: Scene, rng: np.random.Generator) -> Scan:
     """One or two tilted scanners that draw one profile after another, as their vehicle moves."""
     tracer = Tracer(scene, Beam(passing=rng.choice([0, 0.5]), footprint=0.04, gain=1.5, blind=1), rng)
-    heads, steps, tilt = (
-        rng.integers(1, 3),
-        rng.integers(300, 800),
-        rng.uniform(0, 0.8, 2) * (rng.random() < 0.7),
-    )
+    heads = rng.integers(1, 3)
+    steps = rng.integers(300, 800)
+    tilt = rng.uniform(0, 0.8, 2) * (rng.random() < 0.7)
     count, noise = 200_000 // (steps * heads), log_uniform(rng, 0.003, 0.02)
     speed = 1 + rng.uniform(0, 0.5) * np.sin(np.arange(count) / rng.uniform(20, 100))
     origin, heading = _route(scene, np.cumsum(speed) * log_uniform(rng, 0.05, 0.25), rng)

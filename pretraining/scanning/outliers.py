@@ -17,7 +17,7 @@ def with_mirror_images(scan: Scan, scanner: np.ndarray, terrain: Terrain, rng: n
         shift[patch] = (
             (scan.xyz[patch] - scanner) * log_uniform(rng, 0.1, 2) * rng.normal(1, 0.1, (len(patch), 1))
         )
-    mirrored = shift.any(1)
+    mirrored = np.count_nonzero(shift, axis=1) > 0
     return Scan.joined([scan.subset(~mirrored), _noise((scan.xyz + shift)[mirrored], terrain)])
 
 

@@ -1,14 +1,14 @@
 """Points matched between photographs: only the surfaces in view, smoothed, and with holes."""
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, gaussian_filter, median_filter
+from scipy.ndimage import gaussian_filter, median_filter
 
 from pretraining.bodies import directions, facing, vectors
 from pretraining.kinds import Kind
 from pretraining.randomness import field, log_uniform
 from pretraining.scanning.echoes import Beam, Tracer
 from pretraining.scanning.outliers import with_outliers
-from pretraining.scanning.processing import clipped, thinned, within
+from pretraining.scanning.processing import clipped, filled, thinned, within
 from pretraining.scene import Scan, Scene
 
 
@@ -47,33 +47,22 @@ def _view(tracer: Tracer, direction: np.ndarray, pixel: float, blur: float, nois
     half = np.abs(camera) @ (high - low) / 2
     down, right = np.meshgrid(*(np.arange(-each, each, pixel) for each in half[:2]), indexing="ij")
     jitter = rng.normal(0, pixel * rng.choice([0, 0.25]), (2, *down.shape))
-    origin = (low + high) / 2 + vectors(down + jitter[0], right + jitter[1], -half[2] - 1).reshape(
-        -1, 3
-    ) @ camera
+    film = vectors(down + jitter[0], right + jitter[1], -half[2] - 1).reshape(-1, 3)
+    origin = (low + high) / 2 + film @ camera
     scan, ray = tracer.trace(origin, np.broadcast_to(direction, origin.shape))
     if not len(ray):
         return scan
     echo = np.full(down.shape, -1)
     echo.flat[ray] = np.arange(len(ray))
-    echo = echo[tuple(distance_transform_edt(echo < 0, return_distances=False, return_indices=True))]
+    echo = filled(echo, echo >= 0)
     depth = ((scan.xyz - origin[ray]) @ direction)[echo]
-    matched = gaussian_filter(median_filter(depth, 3), blur) if blur else depth
-    holes = field(rng, echo.shape, rng.uniform(3, 15)) + np.tanh(
-        np.abs(matched - depth) / pixel
-    ) > rng.uniform(1.6, 3.2)
-    shift = matched - depth + noise * (field(rng, echo.shape, 1.5) + field(rng, echo.shape, 10)) / 1.4
+    smear = (gaussian_filter(median_filter(depth, 3), blur) if blur else depth) - depth
+    shift = smear + noise * (field(rng, echo.shape, 1.5) + field(rng, echo.shape, 10)) / 1.4
     scan = scan.moved(shift.flat[ray][:, None] * direction)
-    if (
-        blur
-    ):  # a point that is drawn toward something nearer, as at the foot of a wall, becomes a part of that
-        drawn = (depth - matched > max(pixel, 0.3)) & (depth > depth.min())
-        source = echo[
-            tuple(
-                distance_transform_edt(
-                    drawn | (depth - matched > 0), return_distances=False, return_indices=True
-                )
-            )
-        ]
-        source = np.where(drawn, source, echo).flat[ray]
+    # A point that is drawn toward something nearer, as at the foot of a wall, becomes a part of that.
+    drawn, rim = smear < -max(pixel, 0.3), smear > max(pixel, 0.3) / 2
+    if rim.any():
+        source = np.where(drawn, filled(echo, rim), echo).flat[ray]
         scan = scan._replace(kind=scan.kind[source], instance=scan.instance[source])
-    return scan.subset(~holes.flat[ray])
+    doubt = field(rng, echo.shape, rng.uniform(3, 15)) + np.tanh(np.abs(smear) / pixel)
+    return scan.subset(doubt.flat[ray] < rng.uniform(1.6, 3.2))

@@ -55,12 +55,10 @@ class _Plots:
     def furnish(self, road: Road, sign: int, plot: int) -> None:
         rng, terrain, side = self._rng, self._terrain, road.sides[sign]
         start, stop, style = side.start[plot], side.start[plot + 1], side.style[plot]
-        gate, bay, front, setback = (
-            start + side.drive[plot],
-            side.bay[plot],
-            side.front[plot],
-            side.setback[plot],
-        )
+        gate = start + side.drive[plot]
+        bay = side.bay[plot]
+        front = side.front[plot]
+        setback = side.setback[plot]
 
         if (
             np.abs(np.array(road.place((start + stop) / 2, 0)[:2]) - terrain.side / 2).max()
@@ -69,12 +67,7 @@ class _Plots:
             return
 
         def put(
-            thing: Thing,
-            along: float,
-            out: float,
-            turn: float = 0,
-            room: float = 0,
-            deep: float = 0,
+            thing: Thing, along: float, out: float, turn: float = 0, room: float = 0, deep: float = 0
         ) -> None:
             """Build `out` metres from the edge, unless a road is within `room` beside or `deep` behind."""
             x, y, heading = road.place(along, (road.half_width + out) * (1 - 2 * sign))
@@ -148,7 +141,8 @@ class _Plots:
         scatter(partial(shrubs.bush, tallest=1.3), 0.3 * verge * self._green, bay + 0.5, bay + verge)
         scatter(outdoor.pole, 0.5, bay + 0.3, bay + 0.8)
         scatter(outdoor.pole, 0.3, front - 0.3, front + 0.5)
-        scatter(outdoor.person, 0.3, bay + 0.3, front + 0.3)
+        scatter(outdoor.person, 0.2, bay + 0.3, front + 0.3)
+        scatter(outdoor.bicycle, 0.15, bay + 0.3, front + 0.3)
         scatter(outdoor.clutter, 0.2, front - 0.4, front)
 
         rows = [(bay / 2, bay > 3.5)] if bay else []
@@ -174,7 +168,7 @@ class _Plots:
     def _house(self, front: Site, length: float, width: float, height: float) -> None:
         site = front.at(y=width / 2)
         window, outside = self._terrain.around(
-            Lot(*site.base[:2], np.arctan2(site.frame[1, 0], site.frame[0, 0]), length, width)
+            Lot.at(site.base, np.arctan2(site.frame[1, 0], site.frame[0, 0]), length, width)
         )
         floor, inside = self._terrain.floor[window], outside < 0
         floor[inside] = np.minimum(floor[inside], site.base[2] + 2)  # no slope comes up through the roof

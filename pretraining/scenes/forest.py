@@ -24,7 +24,7 @@ def forest(side: float, spacing: float, rng: np.random.Generator) -> Scene:
         places = rng.uniform(0, side, (int(side**2 * density * rng.random()), 2))
         assembly.scatter(thing, terrain.onto(places))
     windfall = rng.uniform(0, 7)
-    for _ in range(int(min(side, 70) ** 2 * log_uniform(rng, 0.001, 0.03))):
+    for _ in range(int(min(side, 70) ** 2 * log_uniform(rng, 0.002, 0.05))):
         start, length, heading = rng.uniform(0, side, 2), log_uniform(rng, 1.5, 22), rng.normal(windfall, 1.2)
         foot, tip = terrain.onto(
             np.array([start, start + length * np.array([np.cos(heading), np.sin(heading)])])

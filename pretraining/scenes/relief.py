@@ -87,12 +87,12 @@ def lake(terrain: Terrain, rng: np.random.Generator) -> None:
 
 
 def roughen(terrain: Terrain, rng: np.random.Generator) -> None:
-    """Hummocks, clods and crags on what is not paved, and grass on the earth."""
+    """Hummocks, clods and crags on what is not paved, the more so on slopes, and grass on the earth."""
     earth = terrain.kind == Kind.EARTH
     rough = earth * np.float32(log_uniform(rng, 0.01, 0.09)) + (terrain.kind == Kind.ROCK) * np.float32(
         log_uniform(rng, 0.03, 0.25)
     )
-    rough *= np.exp(0.5 * terrain.noise(25, rng))
+    rough *= np.exp(0.5 * terrain.noise(25, rng)) * (1 + rng.uniform(0, 3) * np.minimum(terrain.slope(), 0.8))
     terrain.floor += rough * (
         2 * terrain.noise(5, rng) + terrain.noise(1.5, rng) + 0.6 * terrain.noise(0.4, rng)
     )

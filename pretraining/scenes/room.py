@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pretraining.bodies import BOX, CYLINDER, DOME, turned, vectors
+from pretraining.bodies import BOX, CYLINDER, DOME, middles, turned, vectors
 from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.scene import Scene
@@ -24,40 +24,33 @@ class Piece(NamedTuple):
     width: tuple[float, float]
 
 
-_DESK, _DINING = (
-    Piece(furniture.desk, (1, 2.2), (0.6, 0.85)),
-    Piece(furniture.dining_set, (0.8, 2.8), (1.45, 1.9)),
-)
-_SOFA, _ARMCHAIR = (
-    Piece(furniture.sofa, (1.4, 2.6), (0.8, 1)),
-    Piece(furniture.sofa, (0.75, 1.05), (0.75, 0.95)),
-)
-_CHAIR, _LOW_TABLE = (
-    Piece(furniture.chair, (0.55, 0.6), (0.55, 0.6)),
-    Piece(furniture.low_table, (0.45, 1.2), (0.4, 0.7)),
-)
-_BED, _KITCHEN = (
-    Piece(furniture.bed, (0.9, 1.9), (1.95, 2.15)),
-    Piece(furniture.kitchen, (1.2, 3.2), (0.6, 0.65)),
-)
-_CABINET, _SHELVES = (
-    Piece(furniture.cabinet, (0.45, 1.8), (0.4, 0.65)),
-    Piece(furniture.shelves, (0.6, 2.2), (0.25, 0.42)),
-)
+_DESK = Piece(furniture.desk, (1, 2.2), (0.6, 0.85))
+_DINING = Piece(furniture.dining_set, (0.8, 2.8), (1.45, 1.9))
+_SOFA = Piece(furniture.sofa, (1.4, 2.6), (0.8, 1))
+_ARMCHAIR = Piece(furniture.sofa, (0.75, 1.05), (0.75, 0.95))
+_CHAIR = Piece(furniture.chair, (0.55, 0.6), (0.55, 0.6))
+_LOW_TABLE = Piece(furniture.low_table, (0.45, 1.2), (0.4, 0.7))
+_BED = Piece(furniture.bed, (0.9, 1.9), (1.95, 2.15))
+_KITCHEN = Piece(furniture.kitchen, (1.2, 3.2), (0.6, 0.65))
+_CABINET = Piece(furniture.cabinet, (0.45, 1.8), (0.4, 0.65))
+_SHELVES = Piece(furniture.shelves, (0.6, 2.2), (0.25, 0.42))
 _PLANT = Piece(lambda site, length, _: plants.potted(site, 2 * length), (0.3, 0.75), (0.5, 0.6))
 _LAMP = Piece(lambda site, length, _: items.lamp(site, 4 * length), (0.33, 0.45), (0.4, 0.45))
 _HEAP = Piece(lambda site, length, width: items.strew(site, length, width, 4, 0.6), (0.4, 1.2), (0.4, 0.7))
 _PERSON = Piece(lambda site, *_: outdoor.person(site), (0.6, 0.7), (0.6, 0.7))
 
-_ANYWHERE = {_CABINET: 2.0, _SHELVES: 1.5, _CHAIR: 1, _PLANT: 0.5, _LAMP: 0.4, _HEAP: 1.2}
+_ANYWHERE = {_CABINET: 2.0, _SHELVES: 2, _CHAIR: 0.4, _PLANT: 0.5, _LAMP: 0.4, _HEAP: 1.2}
 _USES: list[tuple[dict[Piece, float], dict[Piece, float]]] = [
-    ({_DESK: 5, _SHELVES: 4}, {_DESK: 3, _DINING: 1, _CHAIR: 1, _PERSON: 0.1}),
-    ({_SOFA: 4, _ARMCHAIR: 2, _LOW_TABLE: 2}, {_LOW_TABLE: 3, _SOFA: 1, _ARMCHAIR: 1, _DINING: 1}),
-    ({_BED: 4, _LOW_TABLE: 2, _DESK: 1}, {_HEAP: 1, _CHAIR: 1}),
-    ({_KITCHEN: 9}, {_DINING: 3, _CHAIR: 1}),
-    ({_CABINET: 1, _CHAIR: 1}, {_DINING: 5, _CHAIR: 1, _PERSON: 0.2}),
+    ({_DESK: 5, _SHELVES: 6}, {_DESK: 3, _DINING: 1, _CHAIR: 0.2, _PERSON: 0.1}),
+    (
+        {_SOFA: 4, _ARMCHAIR: 2, _LOW_TABLE: 2, _SHELVES: 3},
+        {_LOW_TABLE: 3, _SOFA: 1, _ARMCHAIR: 1, _DINING: 1},
+    ),
+    ({_BED: 4, _LOW_TABLE: 2, _DESK: 1}, {_HEAP: 1, _CHAIR: 0.2}),
+    ({_KITCHEN: 9}, {_DINING: 3, _CHAIR: 0.2}),
+    ({_CABINET: 1, _CHAIR: 1}, {_DINING: 5, _CHAIR: 0.3, _PERSON: 0.2}),
 ]
-"""For an office, a lounge, a bedroom, a kitchen and a meeting room: what lines the walls, and what stands free."""
+"""What lines the walls and what stands free: in an office, a lounge, a bedroom, a kitchen and a canteen."""
 
 
 def room(rng: np.random.Generator) -> Scene:
@@ -78,15 +71,11 @@ def room(rng: np.random.Generator) -> Scene:
     along_walls, free = _USES[rng.integers(len(_USES))]
     tries = int((length + width) * rng.uniform(2, 9))
     for number in range(tries):
-        piece, wall = (
-            pick(rng, along_walls if number < tries / 4 else _ANYWHERE | along_walls),
-            walls[rng.integers(4)],
-        )
+        piece = pick(rng, along_walls if number < tries / 4 else _ANYWHERE | along_walls)
+        wall = walls[rng.integers(4)]
         long, wide = rng.uniform(*piece.length), rng.uniform(*piece.width)
-        along, out = (
-            rng.uniform(-0.5, 0.5) * (wall.length - long),
-            (wall.width - wide) / 2 - rng.uniform(0.01, 0.08),
-        )
+        along = rng.uniform(-0.5, 0.5) * (wall.length - long)
+        out = (wall.width - wide) / 2 - rng.uniform(0.01, 0.08)
         _place(assembly, terrain, piece, wall.part(along, out, long, wide), 0)
     for _ in range(int(length * width * rng.uniform(0.2, 1.5)) + 2):
         piece, (x, y) = pick(rng, free), rng.uniform(-0.4, 0.4, 2) * (length, width)
@@ -115,12 +104,12 @@ def tabletop(rng: np.random.Generator) -> Scene:
     length, width, height = rng.uniform((0.8, 0.6, 0.5), (1.6, 1, 0.8))
     table = assembly.site((4, 4, 0))
     furniture.bare_table(table, length, width, height)
-    share = rng.uniform(0.4, 0.8)
+    share = rng.uniform(0.5, 0.9)
     items.strew(
         table.at(z=height),
         share * length,
         share * width,
-        int(log_uniform(rng, 6, 60)),
+        int(log_uniform(rng, 8, 100)),
         rng.uniform(0.2, 0.35),
     )
     if rng.random() < 0.5:
@@ -164,7 +153,8 @@ def _ceiling(site: Site, length: float, width: float, height: float) -> None:
 
 def _wall(assembly: Assembly, terrain: Terrain, plan: Lot, height: float) -> None:
     """The wall on the left of a plan, bay by bay: plain, or with a window, a door, a pier or pictures."""
-    rng, bays = assembly.rng, max(1, round(plan.length / assembly.rng.uniform(1.3, 2.6)))
+    rng = assembly.rng
+    bays = max(1, round(plan.length / rng.uniform(1.3, 2.6)))
     wide, thick, is_outer = plan.length / bays, rng.uniform(0.1, 0.35), rng.random() < 0.35
     if not is_outer:
         _site(assembly, plan).add(
@@ -172,22 +162,17 @@ def _wall(assembly: Assembly, terrain: Terrain, plan: Lot, height: float) -> Non
             (0, plan.width / 2 + rng.uniform(1.2, 2.3), 0),
             (plan.length + 2 * _MARGIN, 0.1, height),
         )
-    for along in ((np.arange(bays) + 0.5) / bays - 0.5) * plan.length:
+    for along in middles(bays, plan.length):
         bay = plan.part(along, plan.width / 2, wide, 0)
-        site, style = (
-            _site(assembly, bay),
-            pick(
-                rng,
-                {"plain": 3, "pictures": 3, "pier": 1, "window": 9 * is_outer, "door": 2 * (not is_outer)},
-            ),
+        site = _site(assembly, bay)
+        style = pick(
+            rng, {"plain": 3, "pictures": 3, "pier": 1, "window": 9 * is_outer, "door": 1 * (not is_outer)}
         )
         gap, sill, head = 0.0, 0.0, 0.0
         if style == "window":
-            gap, sill, head = (
-                wide * rng.uniform(0.45, 0.85),
-                rng.uniform(0.4, 1.1),
-                height - rng.uniform(0.15, 0.5),
-            )
+            gap = wide * rng.uniform(0.45, 0.85)
+            sill = rng.uniform(0.4, 1.1)
+            head = height - rng.uniform(0.15, 0.5)
             _window(site.at(z=sill), gap, head - sill, thick)
         elif style == "door":
             gap, head = rng.uniform(0.75, 0.95), 2.05

@@ -1,6 +1,6 @@
 """Rivers, roads and railways across a landscape: cuttings, embankments, and bridges where they cross."""
 
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter1d, maximum_filter1d
@@ -14,9 +14,8 @@ from pretraining.terrain import Terrain
 from pretraining.things import outdoor
 from pretraining.things.power_lines import string
 
-GAUGE = 1.5
-"""Between the middles of a track's rails."""
-_TRACK = 4.5
+GAUGE, TRACK = 1.5, 4.5
+"""Between the middles of a track's rails, and between those of two tracks."""
 
 
 class Route:
@@ -43,10 +42,8 @@ class Route:
     def flood(self) -> None:
         """Make it a river, with uneven banks or between quays."""
         terrain, rng = self._terrain, self._rng
-        has_quays, level = (
-            rng.random() < 0.25,
-            float(np.quantile(self.standpoints[:, 2], 0.15) - rng.uniform(0.3, 3)),
-        )
+        has_quays = rng.random() < 0.25
+        level = float(np.quantile(self.standpoints[:, 2], 0.15) - rng.uniform(0.3, 3))
         outside = self._outside + (not has_quays) * 0.25 * self._half_width * terrain.noise(
             4 * self._half_width, rng
         )
@@ -60,7 +57,7 @@ class Route:
         terrain.floor[wet], terrain.kind[wet], terrain.taken[wet] = level, Kind.WATER, True
 
     def grade(self, assembly: Assembly, kind: Kind, stiffness: float) -> None:
-        """Smooth it over `stiffness` metres, and cut and fill to suit. It bridges water, routes and valleys."""
+        """Smooth it over `stiffness` metres, cut and fill to suit, and bridge water, routes and valleys."""
         terrain, rng, ground = self._terrain, self._rng, self.line[:, 2].copy()
         at, stations = terrain.index(*self.line[:, :2].T), np.arange(len(ground))
         is_wet = terrain.kind[at] == Kind.WATER
@@ -75,7 +72,7 @@ class Route:
             needed = ground[crosses] + (rng.uniform(2, 8) if is_wet.any() else rng.uniform(5, 8))
             ramps = (needed - rng.uniform(0.03, 0.09) * np.abs(stations[:, None] - stations[crosses])).max(1)
             height = gaussian_filter1d(np.maximum(height, ramps), 8, mode="nearest")
-        spans = crosses | (height - ground > rng.uniform(7, 18))
+        spans = crosses | (height - ground > rng.uniform(8, 25))
         self.line[:, 2] = height
         level, ashore = (
             np.interp(self._station, stations, each).astype(np.float32)
@@ -117,19 +114,21 @@ class Route:
     def add_tracks(self, assembly: Assembly) -> None:
         """Rails on sleepers, trains, and perhaps a contact wire on masts."""
         rng, at = self._rng, self._on_map
-        count, is_wired = max(1, int(2 * self._half_width / _TRACK)), rng.random() < 0.6
-        for left in (np.arange(count) - (count - 1) / 2) * _TRACK:
+        count, is_wired = max(1, int(2 * self._half_width / TRACK)), rng.random() < 0.6
+        for left in (np.arange(count) - (count - 1) / 2) * TRACK:
             for side in (-0.5, 0.5):
                 rail = self._beside(at[::3], left + side * GAUGE, 0.13)
                 assembly.site().rods(Kind.RAIL, rail[:-1], rail[1:], 0.08, BOX, flat=2.2)
             if assembly.spacing < 0.25:
-                ends = (self._beside(np.arange(at[0], at[-1], 0.6), left + side) for side in (-1.3, 1.3))
-                assembly.site().rods(Kind.BALLAST, *ends, 0.26, BOX, flat=0.35)
+                left_end, right_end = (
+                    self._beside(np.arange(at[0], at[-1], 0.6), left + side) for side in (-1.3, 1.3)
+                )
+                assembly.site().rods(Kind.BALLAST, left_end, right_end, 0.26, BOX, flat=0.35)
             if rng.random() < 0.25:
                 length = int(rng.integers(14, 27))
                 train = at[rng.integers(len(at)) :: length][: rng.integers(1, 9)]
                 assembly.scatter(
-                    lambda site, length=length: outdoor.carriage(site, length),
+                    partial(outdoor.carriage, length=length),
                     self._beside(train, left),
                     1,
                     self._heading[train],
@@ -144,8 +143,8 @@ class Route:
                 for site in sites:
                     site.add(
                         Kind.POLE,
-                        [(0, _TRACK / 2, -0.5), (0, _TRACK / 4, 6.8)],
-                        [(0.25, 0.25, 8.5), (0.08, _TRACK / 2, 0.08)],
+                        [(0, TRACK / 2, -0.5), (0, TRACK / 4, 6.8)],
+                        [(0.25, 0.25, 8.5), (0.08, TRACK / 2, 0.08)],
                     )
                 string(sites, np.array([[[0, 0, 5.5]]]), 0.03, 0.014)
                 string(sites, np.array([[[0, 0, 6.9]]]), 0.9, 0.012)
@@ -178,11 +177,9 @@ class Route:
                 site.tube(Kind.BRIDGE, arch, 0.7)
                 site.rods(Kind.BRIDGE, edge, arch, 0.12)
         shape, wide = (BOX, CYLINDER)[rng.integers(2)], rng.uniform(0.3, 1.7) * half
-        for _, station in pairwise(stations[: -5 : rng.integers(12, 35)]):
-            top, tall = (
-                self.line[station] - (0, 0, thick / 2),
-                abs(self.line[station, 2] - ground[station]) + 3,
-            )
+        for station in stations[: -5 : rng.integers(12, 35)][1:]:
+            top = self.line[station] - (0, 0, thick / 2)
+            tall = abs(self.line[station, 2] - ground[station]) + 3
             site.at(*top, turn=self._heading[station]).add(
                 Kind.BRIDGE, (0, 0, -tall), (1.2, wide, tall), shape
             )

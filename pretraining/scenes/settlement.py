@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pretraining.bodies import middles
 from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.scenes.vegetation import places_in
@@ -15,11 +16,17 @@ from pretraining.things import buildings, outdoor, shrubs, trees
 
 
 class Settlement:
-    """Builds the blocks whose middles lie within `radius` of a random place."""
+    """Builds where the terrain is free. Its gardens, plots and terracing have one character throughout."""
 
-    def __init__(self, terrain: Terrain, assembly: Assembly, radius: float) -> None:
+    def __init__(self, terrain: Terrain, assembly: Assembly) -> None:
         self._terrain, self._assembly, self._rng = terrain, assembly, assembly.rng
-        rng = self._rng
+        self._green, self._plot = log_uniform(self._rng, 0.6, 6), log_uniform(self._rng, 12, 32)
+        self._stepped = self._rng.random()
+        self._gardens, self._parked = list[Lot](), list[Lot]()
+
+    def lay_out(self, radius: float) -> None:
+        """Build the blocks whose middles lie within `radius` of a random place."""
+        terrain, rng = self._terrain, self._rng
         village = {self._houses: 10, self._hall: 0.7, self._landmark: 0.4, self._park: 1}
         city = {
             self._courtyard: 6,
@@ -32,16 +39,8 @@ class Settlement:
         }
         estate = {self._hall: 6, self._square: 1, self._canopies: 2, self._landmark: 1, self._park: 0.5}
         uses, size = [(village, 55), (city, 65), (estate, 85)][rng.choice(3, p=[0.45, 0.38, 0.17])]
-        self._green, self._plot, self._stepped = (
-            log_uniform(rng, 0.3, 3),
-            log_uniform(rng, 12, 32),
-            rng.random(),
-        )
-        self._gardens, self._parked = list[Lot](), list[Lot]()
-        centre, street = (
-            Lot(*terrain.side * rng.uniform(0.25, 0.75, 2), rng.uniform(0, 7), 0, 0),
-            rng.uniform(4, 8 if uses is village else 15),
-        )
+        centre = Lot.at(terrain.side * rng.uniform(0.25, 0.75, 2), rng.uniform(0, 7))
+        street = rng.uniform(4, 8 if uses is village else 15)
         ends = (np.cumsum(size * rng.uniform(0.55, 1.5, 19) * stretch) for stretch in (1.25, 0.85))
         columns, rows = (list(pairwise(each - each.mean())) for each in ends)
         blocks = []
@@ -49,10 +48,8 @@ class Settlement:
             for south, north in rows:
                 x, y = (west + east) / 2, (south + north) / 2
                 block = centre.part(x, y, east - west - street, north - south - street, rng.normal(0, 0.015))
-                if (
-                    np.hypot(x, y) < radius
-                    and max(abs(each - terrain.side / 2) for each in block[:2]) < terrain.side / 2 + 25
-                ):
+                beyond = np.abs(np.subtract(block[:2], terrain.side / 2)).max() - terrain.side / 2
+                if np.hypot(x, y) < radius and beyond < 25:
                     blocks.append(block)
                     pick(rng, uses)(block)
         for block in blocks:
@@ -78,12 +75,8 @@ class Settlement:
             if lot.length > 28:  # what a route leaves of a large lot is built on in parts
                 for side in (-0.26, 0.26):
                     half = lot.part(side * lot.length, 0, 0.48 * lot.length, lot.width)
-                    self._build(
-                        half
-                        if half.length > half.width
-                        else half.part(0, 0, half.width, half.length, np.pi / 2),
-                        build,
-                    )
+                    across = half.part(0, 0, half.width, half.length, np.pi / 2)
+                    self._build(half if half.length > half.width else across, build)
             return
         window, outside = terrain.around(lot)
         ground = terrain.floor[window][outside < 0]
@@ -91,9 +84,8 @@ class Settlement:
         if np.ptp(ground) > 20:
             return
         if rng.random() < self._stepped:
-            yard = lot.part(
-                *rng.normal(0, 1.5, 2), lot.length + rng.uniform(2, 10), lot.width + rng.uniform(2, 10)
-            )
+            (along, left), (longer, wider) = rng.normal(0, 1.5, 2), rng.uniform(2, 10, 2)
+            yard = lot.part(along, left, lot.length + longer, lot.width + wider)
             terrain.level(yard, height, log_uniform(rng, 0.7, 10))
         else:  # no ground comes up through the roof
             terrain.floor[window][outside < 0] = np.minimum(ground, height + 2)
@@ -102,18 +94,14 @@ class Settlement:
 
     def _houses(self, block: Lot) -> None:
         rng, count = self._rng, max(1, round(block.length / self._plot))
-        wide, rows, crooked = (
-            block.length / count,
-            max(1, round(block.width / self._plot / 1.2)),
-            rng.choice([0.02, 0.2]),
-        )
-        for x in ((np.arange(count) + 0.5) / count - 0.5) * block.length:
-            for y in ((np.arange(rows) + 0.5) / rows - 0.5) * block.width:
+        wide = block.length / count
+        rows = max(1, round(block.width / self._plot / 1.2))
+        crooked = rng.choice([0.02, 0.2])
+        for x in middles(count, block.length):
+            for y in middles(rows, block.width):
                 plot = block.part(x, y, wide, block.width / rows, np.pi * (y > 0))
-                length, width = (
-                    min(rng.uniform(8, 19), wide - rng.uniform(0, 3)),
-                    min(rng.uniform(7, 12), plot.width - 2),
-                )
+                length = min(rng.uniform(8, 19), wide - rng.uniform(0, 3))
+                width = min(rng.uniform(7, 12), plot.width - 2)
                 lot = plot.part(
                     rng.uniform(-0.4, 0.4) * (wide - length),
                     rng.uniform(-0.45, 0.1) * (plot.width - width),
@@ -124,10 +112,8 @@ class Settlement:
                 if rng.random() < 0.88:
                     self._build(lot, partial(buildings.house, height=log_uniform(rng, 2.6, 9)))
                 if rng.random() < 0.5:
-                    self._build(
-                        plot.part(*rng.uniform(-0.4, 0.4, 2) * plot[3:], 5, 4),
-                        lambda site, *_: buildings.shed(site),
-                    )
+                    along, left = rng.uniform(-0.4, 0.4, 2) * (plot.length, plot.width)
+                    self._build(plot.part(along, left, 5, 4), lambda site, *_: buildings.shed(site))
                 self._boundary(plot)
         self._gardens.append(block)
 
@@ -225,19 +211,20 @@ class Settlement:
 
     def _plant_and_park(self) -> None:
         terrain, rng = self._terrain, self._rng
-        green = self._green
         for thing, density in [
-            (trees.open_grown, 0.003 * green),
-            (shrubs.bush, 0.012 * green),
-            (outdoor.clutter, 0.002),
+            (trees.open_grown, 0.003 * self._green),
+            (shrubs.bush, 0.012 * self._green),
+            (outdoor.clutter, 0.004),
             (outdoor.vehicle, 0.0005),
         ]:
             places = [np.empty((0, 2)), *(places_in(garden, density, rng) for garden in self._gardens)]
             bases = terrain.vacant(np.concatenate(places))
             self._assembly.scatter(thing, bases, rng.uniform(0.8, 1.2, len(bases)), variants=24)
         for garden in self._gardens:
-            terrain.claim(garden, Kind.EARTH)
+            if rng.random() < 0.75:  # woods and scrub may spread into the others
+                terrain.claim(garden, Kind.EARTH)
         bays = np.array(self._parked).reshape(-1, 5)
         bays = bays[terrain.holds(bays)]
-        bays = bays[np.isin(terrain.kind[terrain.index(bays[:, 0], bays[:, 1])], (Kind.ROAD, Kind.PARKING))]
+        at = terrain.index(bays[:, 0], bays[:, 1])
+        bays = bays[np.isin(terrain.kind[at], (Kind.ROAD, Kind.PARKING)) & (terrain.slope()[at] < 0.25)]
         self._assembly.scatter(outdoor.vehicle, terrain.onto(bays), 1, bays[:, 2], 16)

@@ -9,7 +9,7 @@ from pretraining.terrain import Terrain
 
 
 def pave(terrain: Terrain, roads: list[Road], slope: float, rng: np.random.Generator) -> np.ndarray:
-    """Shape the terrain. Returns a map of the distance out from the nearest road's edge: negative on a road."""
+    """Shape the terrain. Returns a map of the distance out from the nearest road, negative on one."""
     frames = [road.frame(terrain.x, terrain.y) for road in roads]
     edges = np.stack([np.abs(left) - road.half_width for road, (_, left) in zip(roads, frames, strict=True)])
     corner, nearest, edge = rng.uniform(0.5, 3), edges.argmin(0), edges.min(0)
@@ -24,9 +24,8 @@ def pave(terrain: Terrain, roads: list[Road], slope: float, rng: np.random.Gener
     wild, (east, north) = np.clip((edge - 3) / 15, 0, 1), rng.normal(0, slope, 2).tolist()
     terrain.floor += east * terrain.x + north * terrain.y + 12 * slope * terrain.noise(60, rng)
     terrain.floor += (0.01 + wild * (0.03 + 2 * slope)) * terrain.noise(7, rng)
-    terrain.floor += (
-        wild * 8 * slope * rng.random() * np.tanh(rng.uniform(5, 30) * terrain.noise(20, rng))
-    )  # scarps
+    scarps = np.tanh(rng.uniform(5, 30) * terrain.noise(20, rng))
+    terrain.floor += wild * 8 * slope * rng.random() * scarps
     relief.roughen(terrain, rng)
     return edge
 

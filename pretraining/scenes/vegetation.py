@@ -12,7 +12,7 @@ from pretraining.terrain import Lot, Terrain
 from pretraining.things import shrubs, trees
 from pretraining.things.trees import Species
 
-_MOST_TREES, _MOST_BUSHES = 7000, 9000
+_MOST_TREES, _MOST_BUSHES = 7000, 15_000
 
 
 def places_in(lot: Lot, density: float, rng: np.random.Generator) -> np.ndarray:
@@ -25,12 +25,10 @@ def places_in(lot: Lot, density: float, rng: np.random.Generator) -> np.ndarray:
 def stand(terrain: Terrain, assembly: Assembly, wooded: np.ndarray, finest: float = 0.9) -> None:
     """Trees of one or two species where the map `wooded` holds. Their crowns touch, over an understorey."""
     rng = assembly.rng
-    height, species = (
-        log_uniform(rng, 9, 34),
-        [Species.random(rng, crowded=True) for _ in range(rng.integers(1, 3))],
-    )
+    height = log_uniform(rng, 9, 34)
+    species = [Species.random(rng, crowded=True) for _ in range(rng.integers(1, 3))]
     apart = max(
-        height * np.mean([each.spread for each in species]) * rng.uniform(0.55, 1),
+        min(height * np.mean([each.spread for each in species]), 8) * rng.uniform(0.55, 1.1),
         terrain.side * (wooded.mean() / _MOST_TREES) ** 0.5,
         2,
     )
@@ -50,9 +48,7 @@ def stand(terrain: Terrain, assembly: Assembly, wooded: np.ndarray, finest: floa
         assembly.scatter(
             partial(trees.tree, species=each, height=height, finest=finest), bases[own], scales[own]
         )
-    young = _on(
-        terrain, rng.uniform(0, terrain.side, (int(len(places) * 1.2 * rng.random() ** 2), 2)), wooded
-    )
+    young = _on(terrain, rng.uniform(0, terrain.side, (int(len(places) * 2 * rng.random() ** 2), 2)), wooded)
     sapling = partial(
         trees.tree, species=Species.random(rng, crowded=False), height=0.25 * height, finest=finest
     )
@@ -74,7 +70,7 @@ def scrub(terrain: Terrain, assembly: Assembly, where: np.ndarray, density: floa
 def hedgerow(terrain: Terrain, assembly: Assembly) -> None:
     """A line of bushes and trees, as between fields."""
     rng = assembly.rng
-    line = Lot(*rng.uniform(0, terrain.side, 2), rng.uniform(0, 7), rng.uniform(30, 250), rng.uniform(1, 6))
+    line = Lot.at(rng.uniform(0, terrain.side, 2), rng.uniform(0, 7), rng.uniform(30, 250), rng.uniform(1, 6))
     for thing, per_metre in [(shrubs.bush, rng.uniform(0.3, 1.2)), (trees.open_grown, rng.uniform(0, 0.2))]:
         bases = terrain.vacant(places_in(line, per_metre / line.width, rng))
         assembly.scatter(thing, bases, rng.uniform(0.9, 1.5, len(bases)), variants=4)
@@ -89,7 +85,9 @@ def orchard(terrain: Terrain, assembly: Assembly, where: np.ndarray) -> None:
         _grid(terrain, 1 + height * rng.uniform(0.9, 1.5), height * rng.uniform(0.6, 1.3), rng),
         where,
     )[:_MOST_TREES]
-    species = Species(False, rng.uniform(0.2, 0.35), rng.uniform(0.7, 1.1), 0.45, log_uniform(rng, 0.2, 1.5))
+    species = Species(
+        False, rng.uniform(0.2, 0.35), rng.uniform(0.7, 1.1), 0.45, log_uniform(rng, 0.2, 1.5), 1
+    )
     assembly.scatter(
         partial(trees.tree, species=species, height=height), bases, rng.uniform(0.85, 1.1, len(bases))
     )

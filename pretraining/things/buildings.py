@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pretraining.bodies import BOX, CYLINDER, DOME, vectors
+from pretraining.bodies import BOX, CYLINDER, DOME, middles, vectors
 from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.site import Site
@@ -27,10 +27,8 @@ class Facade(NamedTuple):
     @classmethod
     def random(cls, rng: np.random.Generator) -> Self:
         storey, bay = rng.uniform(2.7, 3.8), rng.uniform(2, 4.5)
-        width, height = (
-            bay * (rng.uniform(0.25, 0.6) if rng.random() < 0.8 else 0.9),
-            storey * rng.uniform(0.35, 0.65),
-        )
+        width = bay * (rng.uniform(0.25, 0.6) if rng.random() < 0.8 else 0.9)
+        height = storey * rng.uniform(0.35, 0.65)
         return cls(storey, bay, width, height, rng.uniform(0.06, 0.35), rng.uniform(0, 0.15) ** 2)
 
 
@@ -72,13 +70,11 @@ def shed(site: Site) -> None:
 def hall(site: Site, length: float, width: float) -> None:
     """A factory, a store or a sports hall, of one span or several, with annexes."""
     rng, facade = site.rng, Facade.random(site.rng)._replace(storey=20, bay=8)
-    height, roof = (
-        log_uniform(rng, 3.5, 15),
-        pick(rng, {roofs.flat: 5, roofs.gable: 2, roofs.vault: 1, roofs.lean_to: 1}),
-    )
+    height = log_uniform(rng, 3.5, 15)
+    roof = pick(rng, {roofs.flat: 5, roofs.gable: 2, roofs.vault: 1, roofs.lean_to: 1})
     spans = 1 if roof is roofs.flat else int(width / rng.uniform(8, 40)) + 1
     _walls(site, length, width, height, facade)
-    for y in ((np.arange(spans) + 0.5) / spans - 0.5) * width:
+    for y in middles(spans, width):
         roof(site.at(0, y, height), length, width / spans)
     for _ in range(rng.integers(0, 4)):
         x, y, long, wide = rng.uniform((-0.4, -0.4, 0.15, 0.15), (0.4, 0.4, 0.5, 0.5)) * (
@@ -96,20 +92,16 @@ def courtyard_block(site: Site, length: float, width: float) -> None:
     deep, height = min(rng.uniform(9, 17), length / 2.5, width / 2.5), log_uniform(rng, 7, 26)
     uneven, roof = rng.choice([0, 0.08, 0.25]), pick(rng, {roofs.gable: 3, roofs.mansard: 1, roofs.flat: 2})
     for side, (long, out) in enumerate([(length, width), (width - deep, length)] * 2):
-        row, count = (
-            site.at(turn=side * np.pi / 2).at(y=(deep - out) / 2),
-            int(long / rng.uniform(12, 70)) + 1,
-        )
-        for x in ((np.arange(count) + 0.5) / count - 0.5) * long:
+        row = site.at(turn=side * np.pi / 2).at(y=(deep - out) / 2)
+        count = int(long / rng.uniform(12, 70)) + 1
+        for x in middles(count, long):
             if rng.random() < 0.92:
                 own = height * np.exp(rng.normal(0, uneven))
                 _block(row.at(x).apart(), long / count, deep, own, Facade.random(rng), roof)
     yard = np.array([length, width]) - 2 * deep
     for _ in range(rng.integers(0, 5)):
-        inner, (long, wide) = (
-            site.at(*yard * rng.uniform(-0.4, 0.4, 2)).apart(),
-            3 + yard * rng.uniform(0.1, 0.6, 2),
-        )
+        inner = site.at(*yard * rng.uniform(-0.4, 0.4, 2)).apart()
+        long, wide = 3 + yard * rng.uniform(0.1, 0.6, 2)
         _block(
             inner,
             long,
@@ -131,11 +123,9 @@ def landmark(site: Site, length: float, width: float) -> None:
         long, wide = min(length, width) * rng.uniform((0.4, 0.18), (0.9, 0.5)) + 3
         _block(wing, long, wide, max(3, height * rng.uniform(0.3, 1.4)), facade, roof)
     for _ in range(rng.integers(0, 3)):
-        (x, y), side, top = (
-            rng.uniform(-0.35, 0.35, 2) * (length, width),
-            rng.uniform(4, 14),
-            height * rng.uniform(1, 2.5),
-        )
+        x, y = rng.uniform(-0.35, 0.35, 2) * (length, width)
+        side = rng.uniform(4, 14)
+        top = height * rng.uniform(1, 2.5)
         is_round = rng.random() < 0.5
         site.add(Kind.FACADE, (x, y, -_FOOTING), (side, side, top + _FOOTING), CYLINDER if is_round else BOX)
         cap = DOME if is_round else BOX._replace(slope_x=1, slope_y=1)
@@ -166,13 +156,11 @@ def _walls(site: Site, length: float, width: float, height: float, facade: Facad
     site.add(Kind.FACADE, vectors(0, 0, bottom), vectors(length, width, top - bottom), rough=facade.rough)
     for axis in (0, 1):
         bays = int(size[axis] / facade.bay) * (site.rng.random() < 0.85)
-        middles = ((np.arange(bays) + 0.5) / max(bays, 1) - 0.5) * size[axis]
-        start = np.r_[-size[axis] / 2, middles + facade.window_width / 2]
-        stop = np.r_[middles - facade.window_width / 2, size[axis] / 2]
-        foot, piers = (
-            vectors((start + stop) / 2, np.array([[-0.5], [0.5]]) * (size[1 - axis] - 0.4), 0),
-            vectors(stop - start, 0.4, height),
-        )
+        centres = middles(bays, size[axis])
+        start = np.r_[-size[axis] / 2, centres + facade.window_width / 2]
+        stop = np.r_[centres - facade.window_width / 2, size[axis] / 2]
+        foot = vectors((start + stop) / 2, np.array([[-0.5], [0.5]]) * (size[1 - axis] - 0.4), 0)
+        piers = vectors(stop - start, 0.4, height)
         site.at(turn=axis * np.pi / 2).add(Kind.FACADE, foot, piers, rough=facade.rough)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pretraining.bodies import BOX, CYLINDER, ROUNDED, Shape, directions, turned, vectors
+from pretraining.bodies import BOX, CYLINDER, ROUNDED, Shape, directions, middles, turned, vectors
 from pretraining.kinds import Kind
 from pretraining.site import Site
 from pretraining.things import items
@@ -13,11 +13,9 @@ _PADDED = Shape(0.38, 0.38, 0.38)
 
 def bare_table(site: Site, length: float, width: float, height: float) -> None:
     rng = site.rng
-    thickness, leg, is_round = (
-        rng.uniform(0.02, 0.06),
-        rng.uniform(0.03, 0.08),
-        length < 1.3 * width and rng.random() < 0.4,
-    )
+    thickness = rng.uniform(0.02, 0.06)
+    leg = rng.uniform(0.03, 0.08)
+    is_round = length < 1.3 * width and rng.random() < 0.4
     site.add(
         Kind.TABLE, (0, 0, height - thickness), (length, width, thickness), CYLINDER if is_round else BOX
     )
@@ -45,11 +43,12 @@ def low_table(site: Site, length: float, width: float) -> None:
 def dining_set(site: Site, length: float, width: float) -> None:
     """A table with chairs along both sides, some of them pushed in."""
     rng, seed = site.rng, site.rng.integers(2**32)
-    bare_table(site, length, width - 0.7, height := rng.uniform(0.7, 0.78))
+    height = rng.uniform(0.7, 0.78)
+    bare_table(site, length, width - 0.7, height)
     _laden(site.at(z=height), 0.75 * length, 0.75 * (width - 0.7))
     seats = max(1, int(length / 0.65))
     for turn in (0, np.pi):
-        for x in ((np.arange(seats) + 0.5) / seats - 0.5) * length:
+        for x in middles(seats, length):
             if rng.random() < 0.85:
                 place = site.at(turn=turn).at(x, width / 2 - rng.uniform(0.05, 0.45), turn=rng.normal(0, 0.2))
                 _chair(place.apart(), np.random.default_rng(seed))
@@ -57,13 +56,14 @@ def dining_set(site: Site, length: float, width: float) -> None:
 
 def desk(site: Site, length: float, width: float) -> None:
     rng = site.rng
-    bare_table(site, length, width, height := rng.uniform(0.7, 0.78))
+    height = rng.uniform(0.7, 0.78)
+    bare_table(site, length, width, height)
     _laden(site.at(z=height), 0.85 * length, 0.8 * width)
     if rng.random() < 0.5:
         site.add(Kind.TABLE, (length / 2 - 0.25, 0, 0.03), (0.42, 0.9 * width, height - 0.1))
     for x in rng.uniform(-0.3, 0.3, rng.integers(0, 3)):
         items.monitor(
-            site.at(x * length, 0.25 * width, height, rng.normal(0, 0.3)).apart(), rng.uniform(0.35, 0.6)
+            site.at(x * length, 0.25 * width, height, turn=rng.normal(0, 0.3)).apart(), rng.uniform(0.35, 0.6)
         )
     if rng.random() < 0.85:
         _chair(
@@ -82,7 +82,8 @@ def sofa(site: Site, length: float, width: float) -> None:
     """A sofa with cushions or, if it is short, an armchair."""
     rng, kind = site.rng, Kind.SOFA if length > 1.2 else Kind.CHAIR
     seat, back, arm = rng.uniform((0.38, 0.4, 0.1), (0.48, 0.62, 0.25))
-    soft, seats = Shape(*[rng.uniform(0.36, 0.5)] * 3), max(1, round(length / 0.8))
+    plump = rng.uniform(0.36, 0.5)
+    soft, seats = Shape(plump, plump, plump), max(1, round(length / 0.8))
     site.add(kind, (0, 0, rng.uniform(0, 0.1)), (length - 0.04, width - 0.04, 0.25), _PADDED)
     site.add(kind, (0, width / 2 - 0.09, 0.1), (length, 0.18, seat + back - 0.2), _PADDED)
     site.add(
@@ -92,7 +93,7 @@ def sofa(site: Site, length: float, width: float) -> None:
         soft,
         rough=0.004,
     )
-    x, each = ((np.arange(seats) + 0.5) / seats - 0.5) * (length - 2 * arm), (length - 2 * arm) / seats
+    x, each = middles(seats, length - 2 * arm), (length - 2 * arm) / seats
     site.add(kind, vectors(x, -0.08, seat - 0.2), (each, width - 0.14, 0.2), soft, rough=0.005)
     site.add(
         kind,
@@ -103,7 +104,7 @@ def sofa(site: Site, length: float, width: float) -> None:
         lean=turned(-0.25, 0),
     )
     for along in rng.uniform(-0.4, 0.4, rng.integers(0, 2 * seats)):
-        pillow = site.at(along * length, 0, seat, rng.normal(0, 0.4)).apart()
+        pillow = site.at(along * length, 0, seat, turn=rng.normal(0, 0.4)).apart()
         pillow.add(
             Kind.ITEM,
             (0, 0, 0),
@@ -160,12 +161,10 @@ def kitchen(site: Site, length: float, width: float) -> None:
 def shelves(site: Site, length: float, width: float) -> None:
     """A bookcase, or boards on the wall."""
     rng = site.rng
-    height, gap, is_hung, bookish = (
-        rng.uniform(0.9, 2.2),
-        rng.uniform(0.28, 0.45),
-        rng.random() < 0.25,
-        rng.random(),
-    )
+    height = rng.uniform(0.9, 2.2)
+    gap = rng.uniform(0.28, 0.45)
+    is_hung = rng.random() < 0.25
+    bookish = rng.random()
     levels = np.arange(1.1, 2.2, gap) if is_hung else np.arange(0.05, height, gap)
     site.add(Kind.SHELF, vectors(0, 0, levels), (length, width, 0.025))
     if not is_hung:

@@ -19,7 +19,7 @@ def strew(top: Site, length: float, width: float, count: int, largest: float = 0
         if all(under):
             z = max(under, default=0)
             item = pick(rng, {_carton: 5, _tin: 2, _bottle: 2, _cup: 2, _bowl: 1.5, _pile: 1.5, _lump: 3})
-            flat_top = item(top.at(x, y, z, rng.uniform(0, 7)).apart(), size)
+            flat_top = item(top.at(x, y, z, turn=rng.uniform(0, 7)).apart(), size)
             placed.append((x + 1j * y, size / 2, z + flat_top if flat_top and not z else 0))
 
 
@@ -115,7 +115,7 @@ def _bowl(site: Site, size: float) -> float:
 def _pile(site: Site, size: float) -> float:
     rng, height = site.rng, 0.0
     for thickness in rng.uniform(0.01, 0.045, rng.integers(1, 6)):
-        book = site.at(*rng.normal(0, 0.03 * size, 2), height, rng.normal(0, 0.2)).apart()
+        book = site.at(rng.normal(0, 0.04 * size), 0, height, turn=rng.normal(0, 0.2)).apart()
         book.add(Kind.BOOK, (0, 0, 0), (size * rng.uniform(0.8, 1), 0.7 * size, thickness))
         height += thickness
     return height

@@ -75,22 +75,23 @@ def vehicle(site: Site) -> None:
 
 def carriage(site: Site, length: float) -> None:
     """A railway coach or a goods wagon."""
-    height, shape = site.rng.uniform(2.6, 3.2), Shape(0, *[site.rng.choice([0, 0.55, 0.65, 1])] * 2)
-    site.add(Kind.VEHICLE, (0, 0, 1), (length - 0.8, 2.9, height), shape, rough=0.01)
+    height, roundness = site.rng.uniform(2.6, 3.2), site.rng.choice([0, 0.55, 0.65, 1])
+    site.add(Kind.VEHICLE, (0, 0, 1), (length - 0.8, 2.9, height), Shape(0, roundness, roundness), rough=0.01)
     site.add(Kind.VEHICLE, vectors(np.array([-0.33, 0.33]) * length, 0, 0.15), (3.2, 2.2, 1), depth=0.3)
 
 
 def person(site: Site) -> None:
-    """Someone standing, a parked bicycle, or both."""
-    rng, which = site.rng, site.rng.random()
-    if which < 0.7:
-        tall = rng.uniform(0.8, 1.05)
-        for y in (-0.1, 0.1):
-            site.add(Kind.PERSON, (rng.normal(0, 0.12), y, 0), (0.17, 0.17, 0.95 * tall), CYLINDER)
-        site.add(Kind.PERSON, (0, 0, 0.85 * tall), (0.3, 0.52, 0.7 * tall), Shape(0.7, 0.7, 0.4), rough=0.02)
-        site.add(Kind.PERSON, (0, 0, 1.53 * tall), (0.2, 0.19, 0.25), BALL)
-    if which > 0.5:
-        site.add(Kind.PERSON, (0, 0, 0), (1.75, 0.25, 1.05), Shape(0.7, 0, 0.6), depth=0.3)
+    rng, tall = site.rng, site.rng.uniform(0.8, 1.05)
+    legs = vectors(rng.normal(0, 0.12, 2), np.array([-0.1, 0.1]), 0)
+    site.add(Kind.PERSON, legs, (0.17, 0.17, 0.95 * tall), CYLINDER)
+    site.add(Kind.PERSON, (0, 0, 0.85 * tall), (0.3, 0.52, 0.7 * tall), Shape(0.7, 0.7, 0.4), rough=0.01)
+    site.add(Kind.PERSON, (0, 0, 1.53 * tall), (0.2, 0.19, 0.25), BALL)
+
+
+def bicycle(site: Site) -> None:
+    site.add(Kind.CLUTTER, (0, 0, 0), (1.75, 0.25, 1.05), Shape(0.7, 0, 0.6), depth=0.3)
+    if site.rng.random() < 0.4:
+        person(site.apart())
 
 
 def clutter(site: Site) -> None:

@@ -42,20 +42,16 @@ def cereal(site: Site, height: float) -> None:
 def broad_leaved(site: Site, height: float) -> None:
     """Like a bean, a tomato or a house plant: wide leaves on petioles, round a stalk and its side shoots."""
     rng = site.rng
-    size, slim, fruit = (
-        (0.04 + 0.14 * height) * log_uniform(rng, 0.6, 1.5),
-        rng.uniform(0.3, 0.9),
-        rng.choice([0, 0.2]),
-    )
+    size = (0.04 + 0.14 * height) * log_uniform(rng, 0.6, 1.5)
+    slim = rng.uniform(0.3, 0.9)
+    fruit = rng.choice([0, 0.2])
     girth, shoots = 0.004 + 0.01 * height, rng.integers(1, 5)
     for shoot in range(shoots):
         own = site.at(z=0.12 * height * shoot, turn=2.4 * shoot, tilt=rng.uniform(0.4, 0.9) * (shoot > 0))
         stalk = _stalk(own, height * (0.55 if shoot else 0.9), girth)
         for number, share in enumerate(np.linspace(0.25, 1, rng.integers(4, 9))):
-            node, length = (
-                own.at(*_along(stalk, share), turn=2.4 * number + rng.normal(0, 0.3)),
-                size * rng.uniform(0.6, 1.3),
-            )
+            node = own.at(*_along(stalk, share), turn=2.4 * number + rng.normal(0, 0.3))
+            length = size * rng.uniform(0.6, 1.3)
             tip = length * rng.uniform(0.2, 0.9) * directions(0, rng.uniform(0.2, 1))
             node.rods(Kind.STALK, (0, 0, 0), tip, girth / 2)
             _blade(node.at(*tip).apart(), length, slim * length, rng.normal(0.2, 0.4), rng.uniform(0.2, 1.3))
@@ -85,7 +81,7 @@ def _along(points: np.ndarray, share: float) -> np.ndarray:
 
 
 def _blade(site: Site, length: float, width: float, rise: float, droop: float) -> None:
-    """A leaf that sets off along x at the angle `rise` and bends down by `droop`: folded, twisted and wavy."""
+    """A folded, twisted and wavy leaf, which sets off along x at the angle `rise` and bends by `droop`."""
     rng = site.rng
     steps, strips = (
         int(np.clip(each / site.assembly.spacing / 2.5, 2, most)) for each, most in [(length, 28), (width, 6)]
@@ -99,8 +95,6 @@ def _blade(site: Site, length: float, width: float, rise: float, droop: float) -
     lift = np.abs(across) * rng.uniform(0.1, 0.7) + across**2 * rng.uniform(0, 0.3) * np.sin(
         t * rng.uniform(10, 30) + across
     )
-    side, up = (
-        half * (across * np.cos(roll) - lift * np.sin(roll)),
-        half * (across * np.sin(roll) + lift * np.cos(roll)),
-    )
+    side = half * (across * np.cos(roll) - lift * np.sin(roll))
+    up = half * (across * np.sin(roll) + lift * np.cos(roll))
     site.sheet(Kind.LEAF, midrib + vectors(-up * np.sin(angle), side, up * np.cos(angle)), 0.001)

@@ -35,10 +35,8 @@ def pole_line(assembly: Assembly, bases: np.ndarray) -> None:
     for site in sites:
         site.add(Kind.POLE, (0, 0, -1), (0.28, 0.28, height + 1), CYLINDER._replace(dome=0.5))
         site.add(Kind.POLE, (0, 0, height - 0.4), (0.1, 2 * arm + 0.2, 0.12))
-    wires, cables = (
-        np.linspace(-arm, arm, rng.integers(1, 5)),
-        height - rng.uniform(1, 3.5, rng.integers(0, 4)),
-    )
+    wires = np.linspace(-arm, arm, rng.integers(1, 5))
+    cables = height - rng.uniform(1, 3.5, rng.integers(0, 4))
     clamps = np.concatenate([vectors(0, wires, height - 0.2), vectors(0, 0.15, cables)])
     string(sites, clamps[:, None], rng.uniform(0.2, 1.2), rng.uniform(0.01, 0.03))
 

@@ -34,10 +34,8 @@ def gable(site: Site, length: float, width: float) -> None:
     rise, eaves = _rise(site, width), rng.uniform(0.05, 0.7)
     pitch = np.arctan(2 * rise / width)
     site.add(Kind.FACADE, (0, 0, 0), (length, width, rise), PRISM)
-    size, lean = (
-        (length + eaves, 0.15, width / 2 / np.cos(pitch) + eaves),
-        turned(np.array([-1, 1]) * (np.pi / 2 + pitch), 0),
-    )
+    size = (length + eaves, 0.15, width / 2 / np.cos(pitch) + eaves)
+    lean = turned(np.array([-1, 1]) * (np.pi / 2 + pitch), 0)
     site.add(Kind.ROOF, (0, 0, rise + 0.1), size, lean=lean, dark=_slate(site))
     _fittings(site, length, width, rise)
 

@@ -15,8 +15,7 @@ from fewpoint.geometry.tiles import Box
 from fewpoint.networks.encoder import EMBEDDING, WEIGHTS, Encoder
 from fewpoint.semantic.features import TileFeatures
 from fewpoint.simulation import GROUND, simulate_scan
-from pretraining.district import District
-from pretraining.scanners import sweep
+from pretraining.scans import simulate
 
 
 def plan_for(voxel, channels=0):
@@ -76,7 +75,7 @@ def test_degenerate_clouds_get_finite_embeddings(xyz):
 
 def test_a_few_clicks_go_further_with_it_in_a_street_that_it_never_saw():
     rng = np.random.default_rng(10**6)
-    xyz, kind, _ = sweep(District(0.01, rng), rng)
+    xyz, kind, *_ = simulate(10**6, "district, sweep")
     xyz, kind = (each[np.bincount(kind)[kind] > 500] for each in (xyz, kind))
     clicks = np.full(len(kind), -1)
     for each in np.unique(kind):
