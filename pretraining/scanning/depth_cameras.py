@@ -56,7 +56,7 @@ def depth_image(tracer: Tracer, origin: np.ndarray, target: np.ndarray, rows: in
     inverse.flat[ray] = 1 / ((scan.xyz - origin) @ camera[2])
     inverse = filled(inverse, inverse > 0)
     edge = maximum_filter(inverse, 3) > 1.05 * minimum_filter(inverse, 3)
-    blurred, is_inpainted = gaussian_filter(inverse, rng.uniform(0.5, 1.3)), rng.random() < 0.35
+    blurred, is_inpainted = gaussian_filter(inverse, rng.uniform(0.5, 1.3)), rng.random() < 0.2
     measured = np.where(maximum_filter(edge, 5) & (not is_inpainted), inverse, blurred)
     measured += step * (
         rng.uniform(0.15, 0.5) * field(rng, shape, 2.5) + rng.uniform(0, 0.7) * field(rng, shape, rows / 6)

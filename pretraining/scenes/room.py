@@ -115,7 +115,9 @@ def tabletop(rng: np.random.Generator) -> Scene:
     if rng.random() < 0.5:
         table.add(Kind.WALL, (0, width / 2 + rng.uniform(0.15, 1.5), 0), (8, 0.1, 2.6))
     angle = rng.uniform(-np.pi, 0, 60)
-    around = vectors(4 + (length / 2 + 0.25) * np.cos(angle), 4 + (width / 2 + 0.3) * np.sin(angle), -0.15)
+    around = vectors(
+        4 + (length / 2 + 0.25) * np.cos(angle), 4 + (width / 2 + 0.3) * np.sin(angle), height - 0.7
+    )
     subject = [(4 - length / 2, 4 - width / 2, height - 0.02), (4 + length / 2, 4 + width / 2, height + 0.4)]
     return Scene(terrain, assembly.bodies(), around, np.array(subject))
 

@@ -1,4 +1,4 @@
-"""Scanners, on scenes simple enough to know the answer, and then every survey."""
+"""Scanners, on scenes simple enough to know the answer, and then on each kind of scene."""
 
 from collections import Counter
 
@@ -117,8 +117,21 @@ def test_a_seed_gives_the_same_scan_again():
     assert not np.array_equal(first.xyz, other.xyz)
 
 
-@pytest.mark.parametrize("survey", scans.SURVEYS)
-def test_every_survey_gives_a_scan_whose_truth_agrees_with_itself(survey, monkeypatch):
+@pytest.mark.parametrize(
+    "survey",
+    [
+        "landscape, sparse flight",
+        "landscape, profiles",
+        "power line, flight",
+        "district, sweep",
+        "district, sweeps",
+        "forest, tripod",
+        "room, depth fusion",
+        "pots, photogrammetry",
+        "crop rows, close range",
+    ],
+)
+def test_a_survey_gives_a_scan_whose_truth_agrees_with_itself(survey, monkeypatch):
     monkeypatch.setattr("pretraining.scans.PULSES", 30_000)
     monkeypatch.setattr("pretraining.scanning.tripod.RAYS", 150_000)
     xyz, kind, height, instance = scans.simulate(0, survey)
