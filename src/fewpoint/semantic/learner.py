@@ -20,11 +20,11 @@ EPOCHS, EPOCHS_OF_SEVERAL = 2, 5
 More than two make corrections unsteady, but carry a model of several scans better to others.
 """
 MOST_ROWS, MOST_BUMPS = 6000, 192
-NOISE, FIRST_NOISE, CHECKING_NOISE = 0.07, 0.3, 2.0
+NOISE, FIRST_NOISE, CHECKING_NOISE = 0.1, 0.5, 5.0
 """A lone click's variance, beside the prior's 1: at the end, for the first guess, and to check the labels."""
 SHARPNESS = 10.0
 """Logits are this many times the regression's scores, which aim at a margin of 1."""
-LABEL_BALANCE, PSEUDO_BALANCE = 0.5, 0.5
+LABEL_BALANCE, PSEUDO_BALANCE = 0.75, 0.65
 """Weights are divided by this power of their class's total: between as they come (0) and evenly (1)."""
 PSEUDO_WEIGHT, PSEUDO_WEIGHT_OF_SEVERAL = 80.0, 300.0
 """All the pseudo-labels together count as this many clicks, in one scan and in several."""

@@ -15,7 +15,7 @@ WHITENING = 0.05
 DRIFT = 4.0
 """A feature is trusted less by this many times its drift between scans: it will drift in new ones too."""
 _FEWEST_LABELS = 20  # that give a mean worth comparing
-_BIN_GAIN = 4.8  # the same for all, since a height bin that few points reach must not be blown up
+_BIN_GAIN = 5.5  # the same for all, since a height bin that few points reach must not be blown up
 _EMPHASIS = {
     **dict.fromkeys(("roughness", "facing", "thickness", "verticality"), 1.3),
     **dict.fromkeys(("column", "count"), 0.4),  # density says more about the scanner than about the surface
