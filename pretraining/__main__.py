@@ -1,4 +1,4 @@
-"""Rebuild the encoder's weights: ``python -m pretraining FOLDER``. Run it again to resume."""
+"""Train an encoder: ``python -m pretraining FOLDER -o FILE``. Run it again to resume."""
 
 import argparse
 import logging
@@ -25,7 +25,7 @@ def main() -> None:
     )
     parser.add_argument("--scans", type=int, default=SCANS)
     parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("-o", "--output", type=Path, default=WEIGHTS)
+    parser.add_argument("-o", "--output", type=Path, required=True, help=f"the package reads {WEIGHTS.name}")
     arguments = parser.parse_args()
     if min(arguments.scans, arguments.steps) < 1:
         parser.error("--scans and --steps must be 1 or more")

@@ -135,3 +135,28 @@ def test_an_audit_through_the_command(tmp_path, monkeypatch, capsys):
     right = np.sum(fewpoint.read("out.laz").fields["classification"][points] == TRUTH[points])
     assert f"Audited accuracy: {right}% (95% interval" in said
     assert "on 100 random points" in said
+
+
+def test_a_class_that_is_labelled_in_full_does_not_drown_the_clicks(first):
+    model = fewpoint.train(
+        SCAN, np.where((TRUTH == GROUND) | np.isin(np.arange(len(SCAN)), PICKS), TRUTH, -1.0)
+    )
+    before, after = (
+        jaccard_score(TRUTH, each.predict(SCAN).classes, average="macro") for each in (first.model, model)
+    )
+    assert not model.plan.networks
+    assert after > before - 0.03
+
+
+def test_many_labels_train_perceptrons_that_follow_a_change_of_labels(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewpoint.semantic.perceptrons.PLACES", 100)
+    some, truth = np.arange(0, len(SCAN), 3), np.where(TRUTH == GROUND, GROUND, BUILDING)
+    session = Session(SCAN, clicks(some, truth), epochs=4)
+    right = np.mean(session.predict().classes == truth)
+    assert session.plan.networks == 3
+    assert session.model.estimate.low - 0.01 < right > 0.98
+    session.add(clicks(some, GROUND + BUILDING - truth))
+    swapped = session.predict().classes
+    assert np.mean(swapped == truth) < 0.02
+    session.model.save(tmp_path / "model")
+    assert np.mean(fewpoint.load(tmp_path / "model").predict(SCAN).classes == swapped) > 0.99

@@ -46,7 +46,7 @@ class Encoder(nn.Module):
 
     @classmethod
     def pretrained(cls) -> "Encoder":
-        """The one that comes with fewpoint. `python -m pretraining`, in the repository, rebuilds it."""
+        """The one that comes with fewpoint. `python -m pretraining`, in the repository, trains others."""
         with torch.random.fork_rng([]):
             encoder = cls()
         encoder.load_state_dict(safetensors.torch.load_file(WEIGHTS))
