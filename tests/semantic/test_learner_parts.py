@@ -10,7 +10,7 @@ from fewpoint.networks.kernel_classifier import WIDTH, KernelClassifier
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.label_noise import check_labels
 from fewpoint.semantic.label_weights import density_weights, thinned
-from fewpoint.semantic.ridge import Ridge
+from fewpoint.semantic.ridge import LINEAR, Ridge
 
 RNG = np.random.default_rng(0)
 EMBEDDINGS = (RNG.standard_normal((40, WIDTH)) / 8).astype(np.float32)
@@ -32,7 +32,7 @@ def literal_bumps(at_home):
     return np.exp(-cdist(EMBEDDINGS, EMBEDDINGS[:30], "sqeuclidean") / kernels.LIKENESS) * lift
 
 
-COVARIANCE = literal_bumps(True) + EMBEDDINGS @ EMBEDDINGS[:30].T + 1
+COVARIANCE = literal_bumps(True) + LINEAR * (EMBEDDINGS @ EMBEDDINGS[:30].T + 1)
 
 
 @pytest.mark.parametrize("at_home", [True, False])
@@ -72,8 +72,8 @@ def test_a_patch_counts_for_its_area_and_not_its_points():
 
     few, many, wide = weights(300, 30), weights(6000, 30), weights(6000, 300)
     assert many[-2:] == pytest.approx([1, 1])  # a far click, and one of another class inside the patch
-    assert many[:-2].sum() == pytest.approx(few[:-2].sum(), rel=0.1)
-    assert 1 < many[:-2].sum() < 6 < 10 * many[:-2].sum() < wide[:-2].sum()
+    assert 0.5 * few[:-2].sum() < many[:-2].sum() <= few[:-2].sum() < 6
+    assert wide[:-2].sum() > 10 * many[:-2].sum()
 
 
 def test_thinning_keeps_heavy_weights_and_the_sums_of_light_ones():

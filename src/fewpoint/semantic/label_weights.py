@@ -11,7 +11,7 @@ from fewpoint.geometry.neighbours import PointTree
 SPOT, PLACE = 8.0, 40.0
 """The standard deviations, in voxels, of the two Gaussians that p' is smoothed with."""
 SPOT_POWER, PLACE_POWER = 1.2, 0.35
-"""A painted spot counts for a little less than a click. The spots of one place tell less than as many apart."""
+"""A painted spot counts for less than a click. The spots of one place tell less than as many apart."""
 _NEIGHBOURS = 48
 
 

@@ -74,7 +74,7 @@ def train_perceptrons(data: TrainingSet, plan: Plan, settings: Settings) -> tupl
 
 
 def _chances(data: TrainingSet) -> np.ndarray:
-    """How often to draw each row. A class that is painted in full must not crowd out those that are clicked."""
+    """How often to draw each row. A class that is painted in full must not crowd out clicked ones."""
     thickness = np.bincount(data.target, data.stands_for) / (np.bincount(data.target, data.weight) + 1e-9)
     excess = np.maximum(thickness / (10 * np.quantile(thickness[thickness > 0], 0.5, method="lower")), 1)
     return balanced(data.stands_for / excess[data.target], data.target, BALANCE)
