@@ -64,7 +64,8 @@ class KernelTrainer:
         self._ridge = self._ridge_for(at_home=data.one_scene)
         self.check = self._check_labels()
 
-    def learn(self) -> tuple[KernelClassifier, Estimate | None]:
+    def learn(self, *, calibrated: bool = True) -> tuple[KernelClassifier, Estimate | None]:
+        """`calibrated` scales the logits until the mean confidence is the estimated accuracy."""
         epochs = self._settings.epochs or (EPOCHS if self._data.one_scene else EPOCHS_OF_SEVERAL)
         ridge, classifier = self._ridge, self._classifier
         trusted = self._weight * _kept(self.check.trust)
@@ -88,7 +89,8 @@ class KernelTrainer:
             classifier.weight[0] = _with_priors(away, fitted, clicks, LAST_PRIOR)
         logits = (ridge.unlabelled @ classifier.weight[1]).numpy()
         estimate = estimate_accuracy(logits, clicks.sum())
-        classifier.weight *= calibration(logits, estimate.accuracy)
+        if calibrated:
+            classifier.weight *= calibration(logits, estimate.accuracy)
         labels = np.bincount(self.target, minlength=self._classes) / self._data.views
         return classifier.eval(), estimate if is_testable(logits, labels) else None
 

@@ -98,10 +98,12 @@ def _first_classifier(
     """A kernel classifier trained on the given labels, as a function from features to probabilities.
 
     People click each object but the ground only a few times. A class with no objects is therefore favoured by
-    as much as it is clicked less densely than the objects are.
+    as much as it is clicked less densely than the objects are. Its probabilities stay sharp, or masks leak.
     """
     data = TrainingScans.of(tiles.scenes, None, settings).training_set(tiles.labels_by_scene(), plan.classes)
-    network = KernelTrainer(data, len(plan.classes), replace(settings, epochs=None)).learn()[0]
+    network = KernelTrainer(data, len(plan.classes), replace(settings, epochs=None)).learn(calibrated=False)[
+        0
+    ]
     classifier, others = Classifier(network), data.unlabelled.embeddings.numpy()
     splits, favour = plan.has_objects, np.ones(len(plan.classes), np.float32)
     if plan.learns_objects:
