@@ -9,11 +9,12 @@ import safetensors.torch
 import torch
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.networks.encoder import WEIGHTS
-from pretraining.examples import cached_example
+from fewpoint.core.settings import SelfPrediction
+from fewpoint.networks.encoder import WEIGHTS, Encoder
+from pretraining.examples import CROPS, cached_example
 from pretraining.training import train
 
-SCANS, STEPS = 4000, 40_000
+SCANS, STEPS = 2300, 28_000
 
 log = logging.getLogger(__name__)
 
@@ -21,21 +22,32 @@ log = logging.getLogger(__name__)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "folder", type=Path, help="where the checkpoint and the examples are kept: 4 MB a scan"
+        "folder", type=Path, help="where the checkpoint and the examples are kept: 6 MB a scan"
     )
     parser.add_argument("--scans", type=int, default=SCANS)
     parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--self-prediction", choices=["joint", "none"], default="none")
+    parser.add_argument("--warm", action="store_true", help="start from the weights that come with fewpoint")
     parser.add_argument("-o", "--output", type=Path, required=True, help=f"the package reads {WEIGHTS.name}")
     arguments = parser.parse_args()
     if min(arguments.scans, arguments.steps) < 1:
         parser.error("--scans and --steps must be 1 or more")
-    examples = [partial(cached_example, arguments.folder, seed) for seed in range(arguments.scans)]
+    examples = [
+        partial(cached_example, arguments.folder, number) for number in range(CROPS * arguments.scans)
+    ]
     try:
         for done, make in enumerate(examples, 1):
             make()
             if done % 100 == 0:
                 log.info("%d of %d examples are ready", done, len(examples))
-        student = train(examples, arguments.steps, arguments.folder / "checkpoint.pt")
+        checkpoint = arguments.folder / f"checkpoint-{arguments.self_prediction}.pt"
+        student = train(
+            examples,
+            arguments.steps,
+            checkpoint,
+            SelfPrediction(variant=arguments.self_prediction),
+            Encoder.pretrained() if arguments.warm else None,
+        )
     except FewpointError as error:
         parser.exit(1, f"{error}\n")
     safetensors.torch.save_file(student.encoder.state_dict(), arguments.output)

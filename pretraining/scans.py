@@ -68,28 +68,28 @@ class Survey(NamedTuple):
 
 
 SURVEYS = {
-    "landscape, sparse flight": Survey(17, partial(_from_above, landscape, airborne.flight, 0.1, 2)),
-    "landscape, flight": Survey(12, partial(_from_above, landscape, airborne.flight, 2, 30)),
+    "landscape, sparse flight": Survey(14, partial(_from_above, landscape, airborne.flight, 0.1, 2)),
+    "landscape, flight": Survey(10, partial(_from_above, landscape, airborne.flight, 2, 30)),
     "power line, flight": Survey(
         3, partial(_from_above, partial(landscape, wired=1), airborne.flight, 4, 60)
     ),
-    "landscape, photogrammetry": Survey(3, partial(_from_above, landscape, photogrammetry.aerial, 1, 40)),
-    "landscape, profiles": Survey(2, partial(_from_a_vehicle, landscape, mobile.profiles)),
+    "landscape, photogrammetry": Survey(2, partial(_from_above, landscape, photogrammetry.aerial, 1, 40)),
+    "landscape, profiles": Survey(1, partial(_from_a_vehicle, landscape, mobile.profiles)),
     "landscape, tripod": Survey(1, partial(_from_tripods, landscape, 80, 0.06, 0.2)),
     "district, flight": Survey(9, partial(_from_above, district, airborne.flight, 6, 100)),
     "district, photogrammetry": Survey(1, partial(_from_above, district, photogrammetry.aerial, 10, 100)),
-    "district, sweep": Survey(13, partial(_from_a_vehicle, district, mobile.sweep)),
+    "district, sweep": Survey(26, partial(_from_a_vehicle, district, mobile.sweep)),
     "district, sweeps": Survey(2, partial(_from_a_vehicle, district, mobile.sweeps)),
     "district, profiles": Survey(4, partial(_from_a_vehicle, district, mobile.profiles)),
-    "district, tripod": Survey(2, partial(_from_tripods, district, 80, 0.04, 0.12)),
-    "forest, flight": Survey(6, partial(_from_above, forest, airborne.flight, 3, 100)),
+    "district, tripod": Survey(1, partial(_from_tripods, district, 80, 0.04, 0.12)),
+    "forest, flight": Survey(4, partial(_from_above, forest, airborne.flight, 3, 100)),
     "forest, tripod": Survey(4, partial(_from_tripods, forest, 30, 0.06, 0.18)),
-    "room, depth frame": Survey(7, lambda rng: depth_cameras.frame(room(rng), rng)),
-    "room, depth fusion": Survey(3, partial(_indoors, depth_cameras.fusion)),
-    "room, tripod": Survey(3, partial(_indoors, tripod)),
-    "tabletop, depth frame": Survey(3, lambda rng: depth_cameras.frame(tabletop(rng), rng)),
-    "pots, photogrammetry": Survey(3.5, _potted_plants),
-    "crop rows, close range": Survey(1.5, _crops),
+    "room, depth frame": Survey(8, lambda rng: depth_cameras.frame(room(rng), rng)),
+    "room, depth fusion": Survey(2, partial(_indoors, depth_cameras.fusion)),
+    "room, tripod": Survey(2, partial(_indoors, tripod)),
+    "tabletop, depth frame": Survey(2, lambda rng: depth_cameras.frame(tabletop(rng), rng)),
+    "pots, photogrammetry": Survey(3, _potted_plants),
+    "crop rows, close range": Survey(1, _crops),
 }
 
 

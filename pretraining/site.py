@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BOX, CYLINDER, Bodies, Shape, facing, turned
-from pretraining.kinds import Kind
 
 Thing = Callable[["Site"], None]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from pretraining.kinds import Kind
+from fewpoint.core.kinds import Kind
 from pretraining.randomness import field
 
 

@@ -45,8 +45,10 @@ def flight(scene: Scene, density: float, rng: np.random.Generator) -> Scan:
     wanted = pick(rng, {"all": 5, "first and last": 2 * spacing, "last": spacing})
     scan = Scan.joined(echoes.subset(_recorded(ray, wanted)) for echoes, ray in parts)
     scan = clipped(scan.subset(terrain.holds(scan.xyz)), terrain.side, rng)
+    if spacing > 0.7:  # a wide beam's echo may come from anywhere in its footprint
+        scan = scan.moved(rng.normal(0, rng.uniform(0, 0.25), scan.xyz.shape) * [1, 1, 0.15])
     steps = np.full(3, 0.01)
-    if spacing > 0.7 and rng.random() < 0.2:  # map coordinates that have been through float32
+    if spacing > 0.7 and rng.random() < 0.35:  # map coordinates that have been through float32
         steps[:2] = 1 / 32, rng.choice([0.25, 0.5])
     return rounded(with_outliers(scan, spacing, terrain, rng), steps)
 

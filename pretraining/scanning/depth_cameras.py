@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import facing, turned, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import field, log_uniform
 from pretraining.scanning.echoes import Beam, Tracer
 from pretraining.scanning.processing import filled, thinned, within
@@ -28,6 +28,8 @@ def frame(scene: Scene, rng: np.random.Generator) -> Scan:
     x, y, z = target - origin
     pitch = -np.arctan2(z, np.hypot(x, y)) * (rng.random() < 0.3) + rng.normal(0, 0.02)
     turn = turned(np.arctan2(y, x), 2) @ turned(pitch, 1) @ turned(rng.normal(0, 0.02), 0)
+    if rng.random() < 0.45:  # a wrong focal length squeezes the view
+        turn = turn * [1, log_uniform(rng, 0.35, 1), 1]
     return scan._replace(xyz=(scan.xyz - origin) @ turn)
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewpoint.core.kinds import STUFF, Kind
 from pretraining.bodies import directions
-from pretraining.kinds import STUFF, Kind
 from pretraining.randomness import log_uniform
 from pretraining.rays import GROUND, NOTHING, Caster
 from pretraining.scene import Scan, Scene

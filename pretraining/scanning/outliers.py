@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pretraining.kinds import Kind
+from fewpoint.core.kinds import Kind
 from pretraining.randomness import log_uniform
 from pretraining.scene import Scan
 from pretraining.terrain import Terrain

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter, median_filter
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import directions, facing, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import field, log_uniform
 from pretraining.scanning.echoes import Beam, Tracer
 from pretraining.scanning.outliers import with_outliers

@@ -20,11 +20,15 @@ def filled(image: np.ndarray, known: np.ndarray) -> np.ndarray:
     return image[tuple(distance_transform_edt(~known, return_distances=False, return_indices=True))]
 
 
+def one_of_each_voxel(xyz: np.ndarray, voxel: float, rng: np.random.Generator) -> np.ndarray:
+    """The ascending positions of points that are chosen at random."""
+    order = rng.permutation(len(xyz))
+    cells = np.floor(xyz[order] @ turned(rng.uniform(0, 7), 2) / voxel).astype(np.int64)
+    return np.sort(order[np.unique(cells @ [1 << 42, 1 << 21, 1], return_index=True)[1]])
+
+
 def thinned(scan: Scan, voxel: float, rng: np.random.Generator) -> Scan:
-    """One point, at random, of each voxel."""
-    order = rng.permutation(len(scan.xyz))
-    cells = np.floor(scan.xyz[order] @ turned(rng.uniform(0, 7), 2) / voxel).astype(np.int64)
-    return scan.subset(np.sort(order[np.unique(cells @ [1 << 42, 1 << 21, 1], return_index=True)[1]]))
+    return scan.subset(one_of_each_voxel(scan.xyz, voxel, rng))
 
 
 def within(scan: Scan, box: np.ndarray) -> Scan:

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.scene import Scene
 from pretraining.site import Assembly

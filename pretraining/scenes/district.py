@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from pretraining.kinds import Kind
+from fewpoint.core.kinds import Kind
 from pretraining.randomness import log_uniform
 from pretraining.scene import Scene
 from pretraining.scenes import vegetation

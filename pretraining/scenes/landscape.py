@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pretraining.kinds import Kind
+from fewpoint.core.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.scene import Scene
 from pretraining.scenes import relief, vegetation
@@ -19,7 +19,7 @@ def landscape(side: float, spacing: float, rng: np.random.Generator, *, wired: f
     `wired` is the chance of a power line.
     """
     terrain, assembly = Terrain(side, 640), Assembly(spacing, rng)
-    slope = log_uniform(rng, *pick(rng, {(0.004, 0.04): 3, (0.04, 0.2): 3.5, (0.2, 0.7): 3.5}))
+    slope = log_uniform(rng, *pick(rng, {(0.004, 0.04): 3, (0.04, 0.2): 3, (0.2, 0.8): 4}))
     _landforms(terrain, slope, rng)
     standpoints = _routes(terrain, assembly, slope)
     if rng.random() < 0.7:
@@ -35,7 +35,7 @@ def landscape(side: float, spacing: float, rng: np.random.Generator, *, wired: f
 
 def _landforms(terrain: Terrain, slope: float, rng: np.random.Generator) -> None:
     relief.hills(terrain, slope, rng)
-    if slope > 0.06 and rng.random() < 0.35:
+    if slope > 0.06 and rng.random() < 0.45:
         relief.terraces(terrain, slope, rng)
     for landform, chance in [
         (relief.cliff, 0.15 + 0.5 * slope),

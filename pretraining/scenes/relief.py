@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from pretraining.kinds import Kind
+from fewpoint.core.kinds import Kind
 from pretraining.randomness import log_uniform
 from pretraining.terrain import Terrain
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BOX, CYLINDER, DOME, middles, turned, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.scene import Scene
 from pretraining.site import Assembly, Site

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter1d, maximum_filter1d
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BOX, CYLINDER, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform
 from pretraining.scenes.roads import Arc
 from pretraining.site import Assembly, Site

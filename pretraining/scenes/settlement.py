@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import middles
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.scenes.vegetation import places_in
 from pretraining.site import Assembly, Site

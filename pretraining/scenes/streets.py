@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pretraining.kinds import Kind
+from fewpoint.core.kinds import Kind
 from pretraining.scenes import relief
 from pretraining.scenes.roads import Road
 from pretraining.terrain import Terrain

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BOX, CYLINDER, DOME, middles, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, pick
 from pretraining.site import Site
 from pretraining.things import roofs

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BOX, CYLINDER, ROUNDED, Shape, directions, middles, turned, vectors
-from pretraining.kinds import Kind
 from pretraining.site import Site
 from pretraining.things import items
 

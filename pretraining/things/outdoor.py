@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BALL, BOX, CYLINDER, DOME, ROUNDED, Shape, turned, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform
 from pretraining.site import Site
 

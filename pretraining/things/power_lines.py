@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import CYLINDER, vectors
-from pretraining.kinds import Kind
 from pretraining.site import Assembly, Site
 
 

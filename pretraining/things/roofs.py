@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BOX, PRISM, VAULT, Shape, turned, vectors
-from pretraining.kinds import Kind
 from pretraining.site import Site
 
 Roof = Callable[[Site, float, float], None]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BALL, ROUNDED, Shape, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, unit_vectors
 from pretraining.site import Site
 

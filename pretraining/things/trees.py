@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BALL, DOME, Shape, directions, turned, vectors
-from pretraining.kinds import Kind
 from pretraining.randomness import log_uniform, unit_vectors
 from pretraining.site import Site
 

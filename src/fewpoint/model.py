@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from fewpoint.backbones import backbone_of, moments
+from fewpoint.backbones import backbone_of, infer, moments
 from fewpoint.core.classes import ClassTable
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
@@ -67,7 +67,7 @@ class Model:
         )
 
     def infer(self, tile: Tile) -> Posterior:
-        return backbone_of(self.plan).infer(self.network, self.plan, tile)
+        return infer(self.network, self.plan, tile)
 
     def predict(
         self,
@@ -93,7 +93,9 @@ class Model:
         check_output(output, [], opened, overwrite=overwrite)
         rules.check(opened)
         scene = open_scene(self.plan, [opened], keep_classes=bool(rules.keep))
-        with local_workers(partial(predict_tile, self.plan, self.infer), len(scene.tiles())) as workers:
+        with local_workers(
+            partial(predict_tile, partial(infer, self.network)), len(scene.tiles())
+        ) as workers:
             (stored,) = predict_scene(scene, workers, rules)
         if output is not None:
             stored.write(output, overwrite=overwrite)
@@ -147,6 +149,15 @@ def load(path: str | os.PathLike, *, device: str = "auto") -> Model:
     return model
 
 
+def is_model(path: Path) -> bool:
+    """Whether a file starts as a model does, whatever its name."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            return "fewpoint" in (file.metadata() or {})
+    except (OSError, safetensors.SafetensorError):
+        return False
+
+
 def _read(path: str | os.PathLike) -> Model:
     with safetensors.safe_open(path, "pt") as file:
         facts = json.loads((file.metadata() or {})["fewpoint"])
@@ -197,7 +208,8 @@ def _plan_of_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 2 holds the backbone's sizes apart, with each stage's blocks under a name of its own."""
     sizes = stored.pop("sizes")
     blocks = [sizes.pop(name) for name in list(sizes) if name.endswith("_blocks")]
-    return stored | {"encoder": bool(sizes.pop("encoders", 0)), "blocks": blocks} | sizes
+    encoded = bool(sizes.pop("encoders", 0))
+    return stored | {"encoder": encoded, "first_encoder": encoded, "blocks": blocks} | sizes
 
 
 def _by_code(stored: dict[str, Any]) -> dict[int, Any]:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fewpoint.backbones import backbone_of
+from fewpoint.backbones import backbone_of, built_in, infer
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.core.settings import Settings, require
 from fewpoint.data.compatibility import open_scene
 from fewpoint.data.labelled_tiles import LabelledTiles
-from fewpoint.data.measuring import measure, shared_fields, with_labels
+from fewpoint.data.measuring import codes_of, measure, shared_fields, with_labels
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Tile
 from fewpoint.data.store import PointStore, has_class_codes
@@ -35,6 +35,7 @@ from fewpoint.io import (
     recording,
 )
 from fewpoint.model import Model
+from fewpoint.networks.encoder import Encoder
 from fewpoint.products.audit import audit, held_out_answers
 from fewpoint.products.object_table import require_objects, write_object_table
 from fewpoint.semantic import label_noise
@@ -42,7 +43,7 @@ from fewpoint.semantic.active_learning import choose
 from fewpoint.semantic.classifying import Classifier
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.feature_cache import FeatureCache
-from fewpoint.semantic.features import encoder_of, shipped_encoder
+from fewpoint.semantic.features import encoder_of
 from fewpoint.semantic.learner import KernelTrainer
 from fewpoint.semantic.suggestions import Doubt, Suggestions
 from fewpoint.semantic.training_set import TrainingScans
@@ -59,7 +60,8 @@ class Session:
     """A scan that is read once, and labels that can be changed.
 
     The model follows from the labels and the settings, whatever the order in which labels came. It is
-    trained when it is next needed. Points and features wait in temporary files.
+    trained when it is next needed. With no labels it gives the built-in classes. Points and features wait
+    in temporary files.
 
     Args:
         scan: A file, a `Cloud` or an (N, 3) array.
@@ -106,12 +108,18 @@ class Session:
         """What the model works with. It is known before training."""
         if self._given:
             return self._given.plan
+        if not self.labels.names:
+            self.settings.refuse_without_labels()
+            plan = built_in.planned(self._encoder, self._scene.store, self._scene.plan)
+            return replace(plan, object_classes=codes_of(self.settings.objects or (), plan.classes))
         return backbone_of(self._tiles.plan).sized(self._tiles, self._tiles.plan, self.settings)
 
     @cached_property
     def model(self) -> Model:
         if self._given:
             return self._given
+        if not self.labels.names:
+            return Model(self.plan, self._encoder, {})
         scans = self._training_scans if self.plan.backbone == "moments" else None
         return Model.fit(self._tiles, self.plan, self.settings, scans)
 
@@ -121,8 +129,7 @@ class Session:
 
     def predict(self, *, keep_classes: Collection[int | str] = (), min_confidence: float = 0.0) -> Prediction:
         """Classify every point. Labelled ones keep their labels. The arguments are `Model.predict`'s."""
-        rules = self._rules(keep_classes, min_confidence)
-        return self._predict(rules, cached=self.scan.count <= CACHED_POINTS).whole()
+        return self._predict(self._rules(keep_classes, min_confidence)).whole()
 
     def probabilities(self, index: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
         """(M, classes), in the order of `plan.classes`, for the points at these positions, or for all.
@@ -196,7 +203,7 @@ class Session:
         The answers take any form that labels do. They are not learned from.
         """
         held_out = self.held_out(answers)
-        return audit(self._predict(Rules(), cached=self.scan.count <= CACHED_POINTS), held_out)
+        return audit(self._predict(Rules()), held_out)
 
     def held_out(self, answers: LabelsLike) -> ScanLabels:
         """The answers of an audit, on points that have no label."""
@@ -251,12 +258,14 @@ class Session:
         return TiledScene(store, measure([store], self.settings))
 
     @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder.pretrained().to(pick_device(self.settings.device))
+
+    @cached_property
     def _cache(self) -> FeatureCache:
-        plan = self._scene.plan
-        encoder = (
-            encoder_of(self._given.network) if self._given else shipped_encoder(plan, self.settings.device)
-        )
-        return FeatureCache(self._scene, encoder)
+        if self._given:
+            return FeatureCache(self._scene, encoder_of(self._given.network))
+        return FeatureCache(self._scene, self._encoder if self._scene.plan.encoder else None)
 
     @cached_property
     def _training_scans(self) -> TrainingScans:
@@ -265,7 +274,7 @@ class Session:
     @cached_property
     def _tiles(self) -> LabelledTiles:
         if len(self.labels.names) < 2:
-            raise FewpointError(f"{self.scan.name} has labels of fewer than two classes. Add some more.")
+            raise FewpointError(f"{self.scan.name} has labels of only one class. Add some of another.")
         plan = with_labels(self._scene.plan, self.labels, self.settings)
         return LabelledTiles([self._scene.store], self.labels, plan)
 
@@ -300,19 +309,19 @@ class Session:
         rules.check(self.scan)
         return rules
 
-    def _predict(self, rules: Rules, *, cached: bool) -> StoredPrediction:
+    def _predict(self, rules: Rules, *, cached: bool = True) -> StoredPrediction:
         model, scene = self.model, TiledScene(self._scene.store, self.plan)
         labels: ScanLabels | None = None if self._given else self.labels.scans[0]
 
-        def from_cache(tile: Tile) -> Posterior:
+        def from_cache(_: Plan, tile: Tile) -> Posterior:
             assert tile.keys is not None
             return Posterior(self._cache.classify(Classifier(model.network), tile.keys[tile.asked]))
 
-        infer: Callable[[Tile], Posterior] = model.infer
-        if cached and model.plan.backbone == "moments":
+        inference: Callable[[Plan, Tile], Posterior] = partial(infer, model.network)
+        if cached and self.scan.count <= CACHED_POINTS and model.plan.backbone == "moments":
             self.prepare(np.arange(self.scan.count))
-            infer = from_cache
-        with local_workers(partial(predict_tile, model.plan, infer), len(scene.tiles())) as workers:
+            inference = from_cache
+        with local_workers(partial(predict_tile, inference), len(scene.tiles())) as workers:
             return predict_scene(scene, workers, rules, labels)[0]
 
     def _checked(self, index: int | Sequence[int] | np.ndarray) -> np.ndarray:

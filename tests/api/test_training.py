@@ -83,7 +83,7 @@ def test_scans_that_overlap_are_separate_scenes():
     ("options", "message"),
     [
         ({"epoch": 3}, "no setting 'epoch'"),
-        ({"objects": ["water"]}, "no label has it"),
+        ({"objects": ["water"]}, "not among the classes"),
         ({"device": "abacus"}, "cannot be used"),
         ({"encoder": "no"}, "True or False"),
         ({"width": 8}, "papers' backbones"),

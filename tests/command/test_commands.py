@@ -84,7 +84,7 @@ def test_predict_ends_with_status_2_after_finishing_the_good_scans():
         ("train scan.laz --labels clicks.csv -o m --backbone dgcnn --no-encoder", "no encoder"),
         ("train scan.laz --labels clicks.csv -o m --backbone mixing --encoder", "no encoder"),
         ("train scan.laz --labels clicks.csv -o m --backbone pointnet --blocks 1,2", "depth of pointnext"),
-        ("segment scan.laz -o a.laz", "No labels"),
+        ("train scan.laz -o a.model", "No labels"),
         ("train scan.laz --labels clicks.csv -o clicks.csv", "also an input"),
         ("train scan.laz --labels clicks.csv -o m --backbone resnet", "one of moments"),
         ("segment scan.laz --labels clicks.csv -o scan.laz --overwrite", "also an input"),
@@ -94,7 +94,7 @@ def test_predict_ends_with_status_2_after_finishing_the_good_scans():
         ("segment scan.laz --labels clicks.csv -o a.laz --report r.pdf", "Name it r.html"),
         ("suggest scan.laz -o next.geojson", "Name it next.csv"),
         ("sample-labels scan.laz -n 5 -o drawn.laz", "Name it drawn.csv"),
-        ("predict scan.laz scan.laz -o out", "not a fewpoint model"),
+        ("predict town.model scan.laz -o out", "no model file"),
     ],
 )
 def test_a_mistake_is_explained_and_changes_no_file(line, message):

@@ -62,7 +62,7 @@ def test_only_our_own_unedited_output_is_replaced(model, name, writer, tmp_path,
     def assert_refused(content):
         Path(name).write_bytes(content)
         with monkeypatch.context() as patch, pytest.raises(FewpointError) as refusal:
-            for work in ("model.Model.fit", "model.Model.infer"):
+            for work in ("model.Model.fit", "backbones.moments.infer"):
                 patch.setattr(f"fewpoint.{work}", lambda *_: pytest.fail("work was begun"))
             write()
         assert "--overwrite" in f"{refusal.value}{capsys.readouterr().err}"

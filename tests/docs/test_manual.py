@@ -59,7 +59,8 @@ def run(line):
     if TESTED_ELSEWHERE.search(line + " "):
         typer.main.get_command(app).commands[arguments[0]].make_context(arguments[0], arguments[1:])
         return
-    app(arguments + ["--epochs", "1"] * (arguments[0] in ("segment", "train")), standalone_mode=False)
+    learns = arguments[0] in ("segment", "train") and "--label" in " ".join(arguments)
+    app(arguments + ["--epochs", "1"] * learns, standalone_mode=False)
     if "-o" in arguments:
         assert Path(arguments[arguments.index("-o") + 1]).exists(), line
     if "-o first.csv" in line:  # the reader fills it in

@@ -15,6 +15,7 @@ from fewpoint.geometry.tiles import Box
 from fewpoint.networks.encoder import EMBEDDING, WEIGHTS, Encoder
 from fewpoint.semantic.features import TileFeatures
 from fewpoint.simulation import GROUND, simulate_scan
+from pretraining.examples import example_of
 from pretraining.scans import simulate
 
 
@@ -99,3 +100,16 @@ def test_training_leaves_the_encoder_as_it_came(suburb):
         torch.equal(own[name].cpu(), tensor) for name, tensor in safetensors.torch.load_file(WEIGHTS).items()
     )
     assert WEIGHTS.stat().st_size < 5e6
+
+
+def test_the_object_heads_tell_touching_trees_apart_in_a_forest_that_it_never_saw():
+    example = example_of(simulate(10**6, "forest, flight"), np.random.default_rng(0))
+    encoder, truth, pairs = Encoder.pretrained(), example.truth, example.pairs.long()
+    voxels = encoder.fine(encoder.context(example.graph[1:]), *example.graph[:2])
+    cues, ids = encoder.objects(voxels[truth.row]), truth.instance[pairs]
+    error, length = ((truth.offset - guess)[truth.instance > 0].norm(dim=1) for guess in (cues.offset, 0))
+    assert error.mean() < 0.8 * length.mean()
+    logits = encoder.objects.affinity(cues, truth.position, pairs)
+    assert torch.allclose(logits, encoder.objects.affinity(cues, truth.position, pairs.flip(1)), atol=1e-4)
+    same, apart = (logits[(ids.amin(1) > 0) & ((ids[:, 0] == ids[:, 1]) == one)] for one in (True, False))
+    assert (same[:, None] > apart).float().mean() > 0.75

@@ -104,5 +104,5 @@ def test_points_are_named_by_their_positions(index):
 
 
 def test_one_class_is_too_few_to_predict():
-    with pytest.raises(FewpointError, match="fewer than two classes"):
+    with pytest.raises(FewpointError, match="only one class"):
         Session(SCAN, clicks(PICKS[:1])).predict()

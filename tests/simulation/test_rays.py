@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from fewpoint.core.kinds import Kind
 from pretraining.bodies import BALL, BOX, CYLINDER, DOME, PRISM, VAULT, Shape, turned
-from pretraining.kinds import Kind
 from pretraining.rays import GROUND, NOTHING, Caster
 from pretraining.site import Assembly
 from pretraining.terrain import Terrain

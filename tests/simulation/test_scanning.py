@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from fewpoint.core.kinds import BUILT_IN, STUFF, BuiltIn, Kind
 from pretraining import scans
 from pretraining.bodies import vectors
-from pretraining.kinds import BUILT_IN, STUFF, BuiltIn, Kind
 from pretraining.scanning import airborne, depth_cameras, photogrammetry
 from pretraining.scanning.echoes import Beam, Tracer
 from pretraining.scanning.outliers import with_outliers

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from fewpoint.core.kinds import BUILT_IN, STUFF, BuiltIn, Kind
 from pretraining.bodies import vectors
-from pretraining.kinds import BUILT_IN, STUFF, BuiltIn, Kind
 from pretraining.randomness import field
 from pretraining.scanning.echoes import Beam, Tracer
 from pretraining.scene import Scene
@@ -38,7 +38,7 @@ def test_kinds_have_their_las_codes():
         Kind.PYLON,
     ]
     assert BUILT_IN[[*kinds, Kind.BRIDGE, Kind.HIGH_NOISE]].tolist() == [2, 5, 6, 7, 9, 10, 14, 15, 17, 18]
-    assert set(BUILT_IN) == set(BuiltIn)
+    assert set(BUILT_IN) == set(BuiltIn) - {BuiltIn.LOW_VEGETATION, BuiltIn.MEDIUM_VEGETATION}
     assert STUFF[[Kind.ROAD, Kind.FLOOR, Kind.ROOF, Kind.CHAIR]].tolist() == [True, True, False, False]
 
 

@@ -122,8 +122,8 @@ def test_from_an_unlabelled_scan_to_an_export_with_a_kill_between(truth, scan, p
 
             page.keyboard.press("n")
             tab.wait_for("pink point", role="note")
-            middle = np.s_[len(before) // 2 - 4 : len(before) // 2 + 4, before.shape[1] // 2]
-            tab.picture_when(lambda picture: (np.abs(picture[middle] - (255, 0, 200)) < 40).all(1).any())
+            middle = tuple(slice(side // 2 - 4, side // 2 + 4) for side in before.shape[:2])
+            tab.picture_when(lambda picture: (np.abs(picture[middle] - (255, 0, 200)) < 40).all(2).any())
             page.screenshot(path=tmp_path / "suggested.png")
             page.keyboard.press("1")
             tab.wait_for("6 clicks")

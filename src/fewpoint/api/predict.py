@@ -1,4 +1,4 @@
-"""`predict`: classify many files, of any size, with one model."""
+"""`predict`: classify many files, of any size, with one model or with none."""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
@@ -7,7 +7,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from fewpoint.backbones import built_in, infer
+from fewpoint.core.built_in import EVERY
 from fewpoint.core.errors import FewpointError
+from fewpoint.data.compatibility import open_scene
+from fewpoint.data.plan import Plan
+from fewpoint.geometry.features import LEVELS
 from fewpoint.inference.batch import Job, Outcome, predict_files
 from fewpoint.inference.cluster import cluster_workers
 from fewpoint.inference.stored import Rules
@@ -16,11 +21,13 @@ from fewpoint.inference.workers import local_workers
 from fewpoint.io import provenance, scan_paths
 from fewpoint.io.scan import checked_up
 from fewpoint.model import Model, load
+from fewpoint.networks.encoder import Encoder
 from fewpoint.products.object_table import require_objects, write_object_table
+from fewpoint.training.devices import pick_device
 
 
 def predict(
-    model: Model | str | os.PathLike,
+    model: Model | str | os.PathLike | None,
     scans: str | os.PathLike | Iterable[str | os.PathLike],
     folder: str | os.PathLike,
     *,
@@ -39,7 +46,7 @@ def predict(
     A file that cannot be predicted does not stop the others: look at each outcome's `error`.
 
     Args:
-        model: A model, or its file.
+        model: A model or its file; None for the built-in classes, with sizes that suit each scan.
         scans: Files, or folders of them.
         folder: Where the results go.
         tiles: Whether the files are parts of one survey, which share context and objects.
@@ -56,21 +63,29 @@ def predict(
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
         raise FewpointError("predict takes files or folders. For points in memory, use Model.predict.")
     paths = _scans_to_predict(given, Path(folder).resolve())
-    model_file = [] if isinstance(model, Model) else [Path(model)]
-    model = model if isinstance(model, Model) else load(model, device="cpu" if scheduler else device)
+    model_file = [Path(model)] if isinstance(model, str | os.PathLike) else []
+    here = "cpu" if scheduler else device
+    if model is None:
+        encoder = Encoder.pretrained().to(pick_device(here))
+        opener = partial(built_in.open_scene, encoder)
+        model = Model(Plan(classes=EVERY, spacing=1, voxel=1, levels=LEVELS), encoder, {})
+    else:
+        model = model if isinstance(model, Model) else load(model, device=here)
+        opener = partial(open_scene, model.plan)
     rules = Rules.of(model.plan.classes, keep_classes, min_confidence)
     up = checked_up(up)
     if object_tables:
         require_objects(model.plan)
     recipe = provenance.digest(replace(model, clicks={}, estimate=None).to_bytes(), repr(rules), repr(up))
-    job = Job(model.plan, rules, recipe, write_object_table if object_tables else None, up, overwrite)
+    write_table = write_object_table if object_tables else None
+    job = Job(opener, bool(model.plan.object_classes), rules, recipe, write_table, up, overwrite)
     with ExitStack() as stack:
         cluster = None
         if workers is not None or scheduler is not None:
             cluster = stack.enter_context(
-                cluster_workers(model.plan, model.network, device, processes=workers, scheduler=scheduler)
+                cluster_workers(model.network, device, processes=workers, scheduler=scheduler)
             )
-        predict_one = partial(predict_tile, model.plan, model.infer)
+        predict_one = partial(predict_tile, partial(infer, model.network))
         return predict_files(
             job,
             paths,

@@ -31,11 +31,19 @@ def segment(
     overwrite: bool = False,
     **settings: Any,
 ) -> Segmentation:
-    """Train on a scan and predict it. The arguments are those of `train` and `Model.predict`."""
+    """Train on a scan and predict it, or with no labels give it the built-in classes.
+
+    The arguments are those of `train` and `Model.predict`.
+    """
     opened = open_scan(scan, up=up)
     check_output(output, label_paths(labels), opened, overwrite=overwrite)
     found = read_labels(
-        opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
+        opened,
+        labels,
+        label_field=label_field,
+        instance_field=instance_field,
+        unlabelled=unlabelled,
+        for_training=labels is not None or label_field is not None,
     )
     session = Session(opened, found, **settings)
     stored = session.save(

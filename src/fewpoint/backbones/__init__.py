@@ -1,4 +1,7 @@
-"""What each choice of backbone does. Each is a module with the same five functions."""
+"""What each choice of backbone does. Each is a module with the same five functions.
+
+The built-in one, which is never trained, lacks `sized` and `train`.
+"""
 
 from importlib import import_module
 from typing import Protocol, cast
@@ -31,5 +34,9 @@ class Backbone(Protocol):
 
 
 def backbone_of(plan: Plan) -> Backbone:
-    module = plan.backbone if plan.backbone in ("moments", "mixing") else "points"
+    module = {"moments": "moments", "mixing": "mixing", "built-in": "built_in"}.get(plan.backbone, "points")
     return cast(Backbone, import_module(f"{__name__}.{module}"))
+
+
+def infer(network: nn.Module, plan: Plan, tile: Tile) -> Posterior:
+    return backbone_of(plan).infer(network, plan, tile)

@@ -10,18 +10,15 @@ from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Tile
 from fewpoint.geometry.grid import View
-from fewpoint.geometry.kernels import thread_map
 from fewpoint.networks.encoder import Encoded, Encoder
+from fewpoint.networks.first_encoder import FirstEncoder
 from fewpoint.networks.kernel_classifier import KernelClassifier
-from fewpoint.networks.rowwise import CPU_ROWS
 from fewpoint.semantic import features, perceptrons
 from fewpoint.semantic.classifying import Classifier
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.learner import KernelTrainer
 from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import torch_threads
-
-_GPU_ROWS = 131_072
 
 
 def sized(scenes: LabelledTiles, plan: Plan, settings: Settings) -> Plan:
@@ -35,7 +32,7 @@ def build(plan: Plan) -> nn.Module:
         if plan.networks
         else KernelClassifier.untrained(width, len(plan.classes))
     )
-    return Encoded(Encoder(), network) if plan.encoder else network
+    return Encoded(FirstEncoder() if plan.first_encoder else Encoder(), network) if plan.encoder else network
 
 
 def train(
@@ -59,16 +56,10 @@ def halo(plan: Plan) -> float:
 
 
 def infer(network: nn.Module, plan: Plan, tile: Tile) -> Posterior:
-    encoder, classifier = features.encoder_of(network), Classifier(network)
-    table = features.TileFeatures(tile, plan, View(), encoder)
-    size = _GPU_ROWS if encoder and not encoder.out.weight.is_cpu else CPU_ROWS
-    out = np.empty((len(tile.asked), len(plan.classes)), np.float32)
+    classifier = Classifier(network)
 
-    def fill(start: int) -> None:
-        part = slice(start, start + size)
+    def classify(rows: np.ndarray, part: slice) -> np.ndarray:
         positions = tile.xyz.take(tile.asked[part], 0) / plan.voxel if tile.at_home else None
-        out[part] = classifier.probabilities(classifier.embed(table.read(part)), positions)
+        return classifier.probabilities(classifier.embed(rows), positions)
 
-    with torch_threads(1):
-        thread_map(fill, range(0, len(out), size))
-    return Posterior(out)
+    return Posterior(features.TileFeatures(tile, plan, View(), features.encoder_of(network)).map(classify))

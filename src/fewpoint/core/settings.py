@@ -130,6 +130,16 @@ class Settings:
                 "and a backbone other than moments. Leave it out."
             )
 
+    def refuse_without_labels(self) -> None:
+        """Refuse a setting that only says how to learn, since whoever gives one meant to give labels too."""
+        usual, needless = vars(Settings()), ("seed", "device", "objects")
+        for name, value in vars(self).items():
+            if name not in needless and value != usual[name]:
+                raise FewpointError(
+                    f"No labels were given, so the setting '{name}' has nothing to act on. Add --labels "
+                    "clicks.csv or --label-field NAME, or leave it out for the built-in classes."
+                )
+
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
         """Settings from keyword arguments, of which a misspelt one is an error."""

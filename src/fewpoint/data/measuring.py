@@ -1,11 +1,12 @@
 """Measuring the training scans, to make the plan."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from fewpoint.core.classes import ClassKey, ClassTable
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels
 from fewpoint.core.settings import Settings
@@ -54,6 +55,7 @@ def measure(stores: Sequence[PointStore], settings: Settings) -> Plan:
         channels=choose_channels(stores[0].fields, [each for store in stores for each in store.summaries]),
         metres_per_unit=unit,
         encoder=settings.encoder is None or bool(settings.encoder),
+        first_encoder=len(stores) > 1,
     )
     return replace(plan, landmarks=TiledScene(stores[0], plan).landmarks()) if len(stores) == 1 else plan
 
@@ -109,10 +111,15 @@ def _object_classes(labels: Labels, settings: Settings) -> tuple[int, ...]:
     if settings.objects is None:
         with_ids = (scan.classes[scan.instance > 0] for scan in labels.scans if scan.instance is not None)
         return tuple(sorted({code for classes in with_ids for code in np.unique(classes).tolist()}))
-    codes = {labels.names.code_of(each) for each in settings.objects}
-    if unknown := codes - labels.names.keys():
+    return codes_of(settings.objects, labels.names)
+
+
+def codes_of(objects: Iterable[ClassKey], classes: ClassTable) -> tuple[int, ...]:
+    """The codes of the classes that are to be split into objects."""
+    codes = {classes.code_of(each) for each in objects}
+    if unknown := codes - classes.keys():
         raise FewpointError(
-            f"Class {min(unknown)} cannot be split into objects, since no label has it. "
-            f"The classes are: {', '.join(labels.names.values())}."
+            f"Class {min(unknown)} cannot be split into objects, since it is not among the classes: "
+            f"{', '.join(classes.values())}."
         )
     return tuple(sorted(codes))

@@ -1,6 +1,7 @@
 """The plan: every size that a model works with, derived from its training data."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -35,8 +36,9 @@ class Plan:
         channels: The fields used as features.
         metres_per_unit: The model's unit of length, if the training scans declared one.
         landmarks: Some points of the training scan, from its anchor, to know it by. None of several scans.
-        backbone: The kind of network.
+        backbone: The kind of network. The built-in one is the encoder alone.
         encoder: Whether the features include the pretrained encoder's embedding.
+        first_encoder: Whether that is the smaller one, as in format 2 and for several scans.
         networks: How many perceptrons are averaged; 0 for the kernel classifier.
         object_classes: The class codes to split into objects.
         learns_objects: Whether the labels held object ids to learn from.
@@ -58,8 +60,9 @@ class Plan:
     metres_per_unit: float | None = None
     landmarks: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
 
-    backbone: BackboneName = "moments"
+    backbone: BackboneName | Literal["built-in"] = "moments"
     encoder: bool = False
+    first_encoder: bool = False
     networks: int = 0
 
     object_classes: tuple[int, ...] = ()
@@ -77,6 +80,11 @@ class Plan:
     @property
     def coarsest_voxel(self) -> float:
         return self.voxel * 2 ** (self.levels - 1)
+
+    @property
+    def voxel_metres(self) -> float:
+        """The finest voxel's side, where a unit that no scan declared is taken for the metre."""
+        return self.voxel * (self.metres_per_unit or 1)
 
     @property
     def has_objects(self) -> np.ndarray:

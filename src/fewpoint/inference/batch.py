@@ -10,8 +10,7 @@ from pathlib import Path
 
 from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
-from fewpoint.data.compatibility import open_scene
-from fewpoint.data.plan import Plan
+from fewpoint.data.tiling import TiledScene
 from fewpoint.inference.stored import Rules, StoredPrediction
 from fewpoint.inference.tiles import predict_scene
 from fewpoint.inference.workers import MOST_TILES, Workers
@@ -50,13 +49,15 @@ class Job:
     """What is done to every file.
 
     Attributes:
+        open_scene: `data.compatibility.open_scene`, with its first argument given.
         recipe: A digest of the model and the rules, which a finished result must share to be skipped.
         write_table: Writes a table of objects beside each result, or one for a whole survey.
         up: The axis that the user says points up, if any.
         overwrite: Whether to replace files that are not our own unedited output.
     """
 
-    plan: Plan
+    open_scene: Callable[..., TiledScene]
+    has_objects: bool
     rules: Rules
     recipe: str
     write_table: TableWriter | None
@@ -117,12 +118,11 @@ def _predict_group(job: Job, group: Sequence[Outcome], table: Path, start: Start
     opened = _open(job, group)
     if is_table_due(work):
         check_output(table, [], "table", overwrite=job.overwrite)
-    if job.plan.object_classes:
+    if job.has_objects:
         _refuse_clashing_ids(list(opened.values()), work)
     if not is_due(work):
         return
-    scene = open_scene(
-        job.plan,
+    scene = job.open_scene(
         list(opened),
         keep_classes=bool(job.rules.keep),
         on_error=lambda scan, error: _fail(opened[scan], error),

@@ -13,7 +13,7 @@ from importlib.metadata import version
 
 from torch import nn
 
-from fewpoint.backbones import backbone_of
+from fewpoint.backbones import infer
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import require
@@ -33,7 +33,7 @@ _IGNORE_INTERRUPTS = (
 
 @contextmanager
 def cluster_workers(
-    plan: Plan, network: nn.Module, device: str, *, processes: int | None, scheduler: str | None
+    network: nn.Module, device: str, *, processes: int | None, scheduler: str | None
 ) -> Iterator[Workers]:
     """Start `processes` workers on this machine, or use those of a running `scheduler`."""
     if processes is not None and scheduler is not None:
@@ -84,7 +84,7 @@ def cluster_workers(
 
         closing = threading.Event()
 
-        def predict(tile: Tile) -> Prediction:
+        def predict(plan: Plan, tile: Tile) -> Prediction:
             # The tile is part of the task, not scattered data, so a killed worker's task can run again.
             future = client.submit(_Task(plan, portable, device, threads, tile), pure=False)
             try:
@@ -118,5 +118,4 @@ class _Task:
     def __call__(self) -> Prediction:
         network, threads = self.network.to(pick_device(self.device)), self.threads or 1
         with torch_threads(threads), thread_pool(max(1, thread_count() // threads)) as pool:
-            infer = partial(backbone_of(self.plan).infer, network, self.plan)
-            return pool.submit(predict_tile, self.plan, infer, self.tile).result()
+            return pool.submit(predict_tile, partial(infer, network), self.plan, self.tile).result()

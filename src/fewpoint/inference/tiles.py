@@ -21,9 +21,9 @@ from fewpoint.instances.connected import connected_objects
 from fewpoint.methods.block_merging import BlockMerger
 
 
-def predict_tile(plan: Plan, infer: Callable[[Tile], Posterior], tile: Tile) -> Prediction:
+def predict_tile(infer: Callable[[Plan, Tile], Posterior], plan: Plan, tile: Tile) -> Prediction:
     """The one function that every thread, process and cluster worker runs. Its ids count within the tile."""
-    probabilities, objects = infer(tile)
+    probabilities, objects = infer(plan, tile)
     numbers = probabilities.argmax(1)
     confidence = np.take_along_axis(probabilities, numbers[:, None], 1)[:, 0].clip(0, 1)
     if tile.labels is not None:
@@ -52,7 +52,7 @@ def predict_scene(
             return
         own = labels.among(keys) if labels else None
         tile = Tile(xyz, channels, asked, keys, own, at_home)
-        prediction, asked_keys = workers.predict(tile), keys[asked]
+        prediction, asked_keys = workers.predict(plan, tile), keys[asked]
         if prediction.instance is not None:
             core, clicked = box.holds(xyz)[asked], np.zeros(len(keys), np.int64)
             if own and own.instance is not None:

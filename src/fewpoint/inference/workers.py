@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fewpoint.core.cloud import Prediction
+from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Tile
 from fewpoint.geometry.kernels import thread_count, thread_pool
 from fewpoint.training.devices import torch_threads
@@ -22,7 +23,7 @@ MOST_TILES = 4
 class Workers:
     """`slots` jobs run at a time, over all the scans that share these workers, and each calls `predict`."""
 
-    predict: Callable[[Tile], Prediction]
+    predict: Callable[[Plan, Tile], Prediction]
     slots: int
     _pool: ThreadPoolExecutor
 
@@ -32,7 +33,7 @@ class Workers:
 
 
 @contextmanager
-def working(predict: Callable[[Tile], Prediction], slots: int) -> Iterator[Workers]:
+def working(predict: Callable[[Plan, Tile], Prediction], slots: int) -> Iterator[Workers]:
     with torch_threads(max(1, thread_count() // slots)):
         pool = thread_pool(slots)
         try:
@@ -41,6 +42,6 @@ def working(predict: Callable[[Tile], Prediction], slots: int) -> Iterator[Worke
             pool.shutdown(cancel_futures=True)
 
 
-def local_workers(predict: Callable[[Tile], Prediction], jobs: int) -> AbstractContextManager[Workers]:
+def local_workers(predict: Callable[[Plan, Tile], Prediction], jobs: int) -> AbstractContextManager[Workers]:
     """Threads for about this many tiles. With a GPU, one's features are made while another's network runs."""
     return working(predict, max(1, min(jobs, thread_count(), MOST_TILES)))

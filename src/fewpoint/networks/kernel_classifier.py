@@ -15,10 +15,10 @@ from fewpoint.geometry.kernels import kernel
 from fewpoint.networks.linear import linear
 from fewpoint.networks.moments import MomentBackbone
 
-WIDTH = 64
+WIDTH = 48
 LIKENESS = 1.8
 """The squared distance between embeddings at which a bump falls to 1/e. That of two random points is 2."""
-NEAR, REACH = 0.7, 25.0
+NEAR, REACH = 0.9, 25.0
 """How much higher a bump is at its label than far away, and the voxels within which half of that is left."""
 
 

@@ -27,6 +27,7 @@ class LevelInput(NamedTuple):
         neighbours: (M, K) nodes of this level.
         children: (M, K) nodes of the level below, around each node.
         parent: The node of this level above each node of the level below.
+        column: (M, K) nodes above and below each, where the nodes are voxels.
     """
 
     position: Tensor
@@ -34,24 +35,31 @@ class LevelInput(NamedTuple):
     neighbours: Tensor
     children: Tensor
     parent: Tensor
+    column: Tensor = torch.zeros(0, 1, dtype=torch.int32)
 
 
 class MixingBlock(nn.Module):
-    """A residual edge convolution. Its linear map runs before the neighbours are gathered, as in DeLA."""
+    """A residual edge convolution. Its linear map runs before the neighbours are gathered, as in DeLA.
 
-    def __init__(self, width: int) -> None:
+    Unless it is `placed`, it does not heed where the neighbours lie.
+    """
+
+    def __init__(self, width: int, *, placed: bool = True) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.message = Linear(width, width, bias=False)
-        self.place = nn.Linear(3, width, bias=False)
+        self.place = nn.Linear(3, width, bias=False) if placed else None
         self.own = Linear(width, width)
         self.out = Linear(width, width)
 
     def forward(self, features: Tensor, level: LevelInput) -> Tensor:
         normed = rowwise(lambda rows: self.norm(features[rows]), features)
-        message = rowwise(
-            lambda rows: self.message(normed[rows]).addmm_(level.position[rows], self.place.weight.T), normed
-        )
+
+        def send(rows: slice) -> Tensor:
+            sent = self.message(normed[rows])
+            return sent.addmm_(level.position[rows], self.place.weight.T) if self.place else sent
+
+        message = rowwise(send, normed)
 
         def mix(rows: slice) -> Tensor:
             mixed = (

@@ -1,6 +1,7 @@
 """Running layers over a long table a few rows at a time."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ def rowwise(function: Callable[[slice], Tensor], table: Tensor) -> Tensor:
     one size, which is quicker, and does not riddle the heap with holes.
     """
     if torch.is_grad_enabled() or not table.is_cpu or len(table) <= CPU_ROWS:
-        return function(slice(None))
+        return function(cast(slice, ...))  # the gradient of a slice would be copied into zeros
     first = function(slice(CPU_ROWS))
     memory = np.empty((len(table), first[0].nbytes), np.uint8)  # unlike torch, numpy asks for huge pages
     out = torch.from_numpy(memory).view(first.dtype)

@@ -10,7 +10,7 @@ import numpy as np
 
 SLOPE, INTERCEPT = 1.23, -2.88
 """The log-odds of being right, from those of the mean confidence at twice the classifier's sharpness."""
-SPREAD, SPREAD_OF_ONE = 0.3, 3.6
+SPREAD, SPREAD_OF_ONE = 0.6, 3.6
 """The interval's half width in log-odds is the first, plus the second over the root of the clicks."""
 MOST_UNTESTED = 0.2
 """The largest share of a scan that may lie in classes with a single label."""

@@ -11,10 +11,9 @@ from fewpoint.data.subsets import tiles_around
 from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
-from fewpoint.networks.encoder import Encoder
 from fewpoint.networks.rowwise import CPU_ROWS
 from fewpoint.semantic.classifying import Classifier
-from fewpoint.semantic.features import TileFeatures, feature_width, halo
+from fewpoint.semantic.features import AnyEncoder, TileFeatures, feature_width, halo
 from fewpoint.training.devices import torch_threads
 
 THINNING = 0.8
@@ -30,7 +29,7 @@ class FeatureCache:
     """
 
     def __init__(
-        self, scene: TiledScene, encoder: Encoder | None, rng: np.random.Generator | None = None
+        self, scene: TiledScene, encoder: AnyEncoder | None, rng: np.random.Generator | None = None
     ) -> None:
         self.scene, self.encoder, self._width = scene, encoder, feature_width(scene.plan)
         self._spill, self._lock, self._rng = Spill(), Lock(), rng

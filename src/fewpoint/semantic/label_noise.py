@@ -38,7 +38,7 @@ class LabelCheck:
 def check_labels(scores: torch.Tensor, target: np.ndarray, testable: np.ndarray) -> LabelCheck:
     """Fit the rate of wrong labels, and the sharpness of the (M, classes) left-out `scores`, by EM.
 
-    One wrong label is taken off the rate. So a lone surprise is believed, and only several are noise.
+    A label and a half is taken off the rate. So a lone surprise is believed, and only several are noise.
     """
     tempered = (torch.arange(1.0, _SHARPEST + 1)[:, None, None] * scores.T).softmax(1).numpy()
     given = tempered[:, target, np.arange(len(target))][:, testable].astype(np.float64)
@@ -48,6 +48,6 @@ def check_labels(scores: torch.Tensor, target: np.ndarray, testable: np.ndarray)
         best = int(np.log(likelihood).sum(1).argmax())
         wrong = float((rate * other[best] / likelihood[best]).sum())
         rate = min(max(wrong / count, 1e-3), MOST_NOISE)
-    rate, trust = min(max((wrong - 1) / count, 0), MOST_NOISE), np.ones(len(target))
+    rate, trust = min(max((wrong - 1.5) / count, 0), MOST_NOISE), np.ones(len(target))
     trust[testable] -= rate * other[best] / ((1 - rate) * given[best] + rate * other[best] + 1e-300)
     return LabelCheck(tempered[best].T, trust)

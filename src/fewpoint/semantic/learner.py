@@ -19,12 +19,12 @@ EPOCHS, EPOCHS_OF_SEVERAL = 2, 5
 
 More than two make corrections unsteady, but carry a model of several scans better to others.
 """
-MOST_ROWS, MOST_BUMPS = 6000, 192
-NOISE, FIRST_NOISE, CHECKING_NOISE = 0.1, 0.5, 5.0
+MOST_ROWS, MOST_BUMPS = 6000, 128
+NOISE, FIRST_NOISE, CHECKING_NOISE = 0.1, 0.45, 5.0
 """A lone click's variance, beside the prior's 1: at the end, for the first guess, and to check the labels."""
 SHARPNESS = 10.0
 """Logits are this many times the regression's scores, which aim at a margin of 1."""
-LABEL_BALANCE, PSEUDO_BALANCE = 0.75, 0.65
+LABEL_BALANCE, PSEUDO_BALANCE = 0.75, 0.75
 """Weights are divided by this power of their class's total: between as they come (0) and evenly (1)."""
 PSEUDO_WEIGHT, PSEUDO_WEIGHT_OF_SEVERAL = 80.0, 300.0
 """All the pseudo-labels together count as this many clicks, in one scan and in several."""
@@ -51,7 +51,8 @@ class KernelTrainer:
         self.keys, self.target = data.keys[rows], data.target[rows]
         self._weight = weight / favour[rows] * data.weight[rows]
         kept = torch.from_numpy(rows)
-        embeddings, positions = data.unlabelled.projection(data.features[kept]), data.positions[kept]
+        self._features = data.features[kept]
+        embeddings, positions = data.unlabelled.projection(self._features), data.positions[kept]
         self._labelled = embeddings, positions
         self._one_hot = torch.eye(classes)[self.target] - 1 / classes
         bumps = torch.from_numpy(thinned(weight, MOST_BUMPS, rng)[0])
@@ -81,7 +82,7 @@ class KernelTrainer:
                 weight = even * entropy / np.average(entropy, weights=even)
             fitted = ridge.fit(NOISE if epoch == epochs else FIRST_NOISE, self._one_hot, weight, pseudo)
             if epoch < epochs:
-                pseudo = self._pseudo_labels(_with_priors(ridge, fitted, clicks, GUESS_PRIOR))
+                pseudo = self._pseudo_labels(_with_priors(ridge, fitted, clicks, GUESS_PRIOR), trusted)
         classifier.weight[:] = _with_priors(ridge, fitted, clicks, LAST_PRIOR)
         if self._data.one_scene:
             away = self._ridge_for(at_home=False)
@@ -94,9 +95,12 @@ class KernelTrainer:
         labels = np.bincount(self.target, minlength=self._classes) / self._data.views
         return classifier.eval(), estimate if is_testable(logits, labels) else None
 
-    def _pseudo_labels(self, weight: Tensor) -> tuple[Tensor, np.ndarray]:
+    def _pseudo_labels(self, weight: Tensor, trusted: np.ndarray) -> tuple[Tensor, np.ndarray]:
         """Targets and weights for the unlabelled points, from the guess that these weights make."""
-        soft = self._data.unlabelled.labeller.label(_probabilities(self._ridge, weight))
+        others, guess = self._data.unlabelled, _probabilities(self._ridge, weight)
+        if others.knowledge:
+            guess = others.knowledge.improve(guess, self._features, self.target, trusted)
+        soft = others.labeller.label(guess)
         often = soft @ (soft.sum(0) + 1) ** -PSEUDO_BALANCE
         total = PSEUDO_WEIGHT if self._data.one_scene else PSEUDO_WEIGHT_OF_SEVERAL
         return torch.from_numpy(soft) - 1 / self._classes, often * (total / often.sum())

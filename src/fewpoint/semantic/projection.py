@@ -8,7 +8,7 @@ from fewpoint.geometry.features import feature_names
 from fewpoint.networks.kernel_classifier import WIDTH
 from fewpoint.networks.moments import MomentBackbone
 
-ENCODER_EMPHASIS, BESIDE_ENCODER = 1.95, 0.6
+ENCODER_EMPHASIS, BESIDE_ENCODER = 2.2, 0.4
 """The encoder's output carries better to unclicked places than the features that it is made from."""
 WHITENING = 0.05
 """A component is divided by this power of its variance."""

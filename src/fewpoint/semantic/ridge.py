@@ -6,7 +6,7 @@ from torch import Tensor
 
 from fewpoint.networks.kernel_classifier import WIDTH, KernelClassifier
 
-LINEAR = 2.0
+LINEAR = 4.0
 """The prior variance of the linear term, beside a bump's 1."""
 _HINGE_STEPS = 8
 _JITTER = 6e-6  # covers the rounding of float32 sums

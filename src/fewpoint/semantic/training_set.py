@@ -20,6 +20,8 @@ from fewpoint.methods.lads import label_aware_sample
 from fewpoint.networks.encoder import Encoder
 from fewpoint.networks.moments import MomentBackbone
 from fewpoint.semantic.feature_cache import FeatureCache
+from fewpoint.semantic.features import AnyEncoder
+from fewpoint.semantic.knowledge import Knowledge
 from fewpoint.semantic.label_weights import balanced, density_weights, thinned
 from fewpoint.semantic.projection import drift_between, fit_projection
 from fewpoint.semantic.pseudo_labels import PseudoLabeller
@@ -42,17 +44,25 @@ class Unlabelled:
         projection: From features to embeddings.
         embeddings: (U, WIDTH).
         positions: (U, 3) float64, in voxels. Separate scans lie one above another.
+        knowledge: What the encoder makes of them, if there is one.
     """
 
     projection: MomentBackbone
     embeddings: Tensor
     positions: Tensor
     labeller: PseudoLabeller
+    knowledge: Knowledge | None
 
     @classmethod
-    def of(cls, projection: MomentBackbone, features: np.ndarray, positions: np.ndarray) -> "Unlabelled":
+    def of(
+        cls,
+        projection: MomentBackbone,
+        features: np.ndarray,
+        positions: np.ndarray,
+        knowledge: Knowledge | None,
+    ) -> "Unlabelled":
         points = projection(torch.from_numpy(features)), torch.from_numpy(positions)
-        return cls(projection, *points, PseudoLabeller(*points))
+        return cls(projection, *points, PseudoLabeller(*points), knowledge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +117,9 @@ class TrainingScans:
         self._unlabelled: Unlabelled | None = None
 
     @classmethod
-    def of(cls, scenes: Sequence[TiledScene], encoder: Encoder | None, settings: Settings) -> "TrainingScans":
+    def of(
+        cls, scenes: Sequence[TiledScene], encoder: AnyEncoder | None, settings: Settings
+    ) -> "TrainingScans":
         """Several scans are each seen in random views, since their model is meant for others still."""
         if len(scenes) == 1:
             return cls([[FeatureCache(scenes[0], encoder)]], settings)
@@ -128,8 +140,10 @@ class TrainingScans:
         rows = _Seen(*map(np.concatenate, zip(*seen, strict=True)))
         if self._unlabelled is None:
             drift = drift_between(rows.features, rows.target, rows.scan, len(self._views[0]))
-            projection = fit_projection(rows.sample, self._views[0][0].scene.plan, drift)
-            self._unlabelled = Unlabelled.of(projection, rows.sample, rows.sample_positions)
+            plan, encoder, sample = self._views[0][0].scene.plan, self.encoder, torch.from_numpy(rows.sample)
+            projection = fit_projection(rows.sample, plan, drift)
+            knowledge = Knowledge(encoder, plan, sample) if isinstance(encoder, Encoder) else None
+            self._unlabelled = Unlabelled.of(projection, rows.sample, rows.sample_positions, knowledge)
         return TrainingSet(
             torch.from_numpy(rows.features),
             torch.from_numpy(rows.positions),

@@ -120,7 +120,12 @@ def print_classes(
     *,
     to: Console = stderr,
 ) -> None:
-    """Print each class's code and clicks, and its share of the `predicted` point counts."""
+    """Print each class's code and clicks, and its share of the `predicted` point counts.
+
+    With no clicks the classes are the built-in ones, of which only those that were found are listed.
+    """
+    if predicted and not clicks:
+        names = {code: name for code, name in names.items() if predicted.get(code)}
     columns = CLASS_COLUMNS if predicted is not None else CLASS_COLUMNS[:3]
     to.print(table(columns, (row[: len(columns)] for row in class_rows(names, clicks, predicted or {}))))
 

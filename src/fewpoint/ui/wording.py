@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from math import isclose
 from typing import TYPE_CHECKING
 
+from fewpoint.core.built_in import VEGETATION_BANDS, BuiltIn
+
 if TYPE_CHECKING:
     from fewpoint.data.plan import Plan
     from fewpoint.semantic.estimate import Estimate
@@ -34,7 +36,12 @@ def plan_rows(plan: "Plan") -> list[tuple[str, str]]:
         ("Point spacing", size(plan.spacing)),
         ("Learns from", f"shape and {fields}" if fields else "shape alone"),
     ]
-    if plan.crop_points:
+    if plan.backbone == "built-in":
+        low, high = VEGETATION_BANDS
+        unit = "m" if plan.metres_per_unit else "units, taken to be metres,"
+        outdoors = f"for outdoors, with vegetation divided at {low:g} and {high:g} {unit} above the ground"
+        rows[1] = "Classes", f"built in, {'for indoors' if BuiltIn.FLOOR in plan.classes else outdoors}"
+    elif plan.crop_points:
         network = f"{plan.backbone}{f', {plan.width} wide' if plan.width else ''}"
         network += f", with stages of {', '.join(map(str, plan.blocks))} blocks" * bool(plan.blocks)
         crops = f"{plan.crop_points:,} points at a time, one every {size(plan.crop_voxel)}"
@@ -83,11 +90,8 @@ def class_rows(
 def estimate_sentence(estimate: "Estimate | None", plan: "Plan") -> str:
     audit = "fewpoint suggest --audit"
     if estimate is None:
-        cause = (
-            "some large classes have only one click"
-            if plan.backbone == "moments"
-            else f"the {plan.backbone} backbone makes no estimate"
-        )
+        causes = {"moments": "some large classes have only one click", "built-in": "no point is labelled"}
+        cause = causes.get(plan.backbone, f"the {plan.backbone} backbone makes no estimate")
         return f"The accuracy is unknown, since {cause}. To measure it, run {audit}."
     return (
         f"Estimated accuracy: {_interval(estimate)} of the points, if every class has been clicked. "

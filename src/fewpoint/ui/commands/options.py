@@ -90,7 +90,7 @@ Lads = Annotated[bool, _option("Label-aware downsampling, which is on by default
 MdeAt = Annotated[bool, _option("The MDE-AT loss, which is on by default.", _RESEARCH)]
 
 
-def labels_of(options: dict[str, Any], scans: list["Scan"]) -> "Labels":
+def labels_of(options: dict[str, Any], scans: list["Scan"], *, optional: bool = False) -> "Labels":
     """The labels that a command's options name."""
     from fewpoint.io import read_labels
 
@@ -100,6 +100,7 @@ def labels_of(options: dict[str, Any], scans: list["Scan"]) -> "Labels":
         label_field=options["label_field"],
         instance_field=options["instance_field"],
         unlabelled=options["unlabelled"] or None,
+        for_training=not optional or bool(options["labels"]) or options["label_field"] is not None,
     )
 
 

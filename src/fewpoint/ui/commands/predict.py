@@ -11,8 +11,14 @@ from fewpoint.ui.commands import options as o
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="A file from fewpoint train.", show_default=False)],
-    scans: o.Scans,
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            help="A file from fewpoint train, if any, and then scans or folders of them.",
+            metavar="[MODEL] SCANS...",
+            show_default=False,
+        ),
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for results.", show_default=False)
     ],
@@ -35,16 +41,26 @@ def predict(
     up: o.Up = None,
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Classify scans with a model. Results that are already finished are skipped."""
+    """Classify scans with a model, or with none into the built-in classes.
+
+    Results that are already finished are skipped.
+    """
     from fewpoint.api import predict as predicting
-    from fewpoint.model import load
+    from fewpoint.core.built_in import EVERY
+    from fewpoint.io.formats import is_scan
+    from fewpoint.model import is_model, load
     from fewpoint.ui import console
     from fewpoint.ui.wording import counted
 
+    first = paths[0]
+    is_scans = (first.is_dir() or is_scan(first)) and not is_model(first)
+    model = first if len(paths) > 1 and not is_scans else None
+    if is_model(paths[-1]):
+        raise FewpointError(f"{paths[-1]} is a model. Name the scans to classify after it.")
     with console.showing_progress():
         outcomes = predicting.predict(
             model,
-            scans,
+            paths[1:] if model else paths,
             output,
             tiles=tiles,
             keep_classes=keep_classes,
@@ -58,9 +74,10 @@ def predict(
         )
     failed, skipped = [each for each in outcomes if each.error], sum(each.skipped for each in outcomes)
     if written := len(outcomes) - len(failed) - skipped:
-        loaded = load(model, device="cpu")
+        counts = sum((each.counts for each in outcomes), Counter())
+        loaded = load(model, device="cpu") if model else None
         console.print_classes(
-            loaded.plan.classes, loaded.clicks, sum((each.counts for each in outcomes), Counter())
+            loaded.plan.classes if loaded else EVERY, loaded.clicks if loaded else {}, counts
         )
         console.say(f"Wrote {counted(written, 'result')} in {output}")
     if skipped:

@@ -39,7 +39,7 @@ def segment(
     up: o.Up = None,
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Learn from a few labels on a scan, and classify all of it."""
+    """Classify all of a scan: from a few labels, or with none into the built-in classes."""
     from fewpoint.io import check_outputs, finishing_all, label_paths, open_scan, recording
     from fewpoint.ui import console, wording
 
@@ -51,7 +51,7 @@ def segment(
             [*label_paths(labels), audit],
             overwrite=overwrite,
         )
-        found = o.labels_of(context.params, [opened])
+        found = o.labels_of(context.params, [opened], optional=True)
         from fewpoint.session import Session
 
         session = Session(opened, found, **vars(settings))
