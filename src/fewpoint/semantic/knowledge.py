@@ -1,8 +1,8 @@
 """Starting from what the encoder knows: working out from the clicks which of its kinds each class takes in.
 
-Clicks are few for a large class and many for a small one, so they are read as a sample from each class, as in
-Vardi (1985). One click of a small class on the ground then claims little of the ground. A kind with no click
-goes where its built-in class goes. Class numbers play no part.
+Clicks are few for a large class and many for a small one, so they are read as a sample from each class.
+One click of a small class on the ground then claims little of the ground. A kind with no click goes where
+its built-in class goes. Class numbers play no part.
 """
 
 import numpy as np
