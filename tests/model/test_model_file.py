@@ -12,6 +12,7 @@ from fewpoint import FewpointError
 from fewpoint.core.settings import BackboneName
 
 STORED = Path(__file__).parent / "stored"
+"""Released models, each with its answers on the points of `simulate_scan(seed=0, size=24, density=5)`."""
 
 
 @pytest.fixture
