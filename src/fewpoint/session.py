@@ -12,7 +12,7 @@ from fewpoint.backbones import backbone_of, built_in, infer
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
-from fewpoint.core.settings import Settings, require
+from fewpoint.core.settings import Settings, listed, require
 from fewpoint.data.compatibility import open_scene
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.measuring import codes_of, measure, shared_fields, with_labels
@@ -102,6 +102,11 @@ class Session:
     def remove(self, index: int | Sequence[int] | np.ndarray) -> None:
         """Remove any labels of the points at these positions in the scan."""
         self._relabel(self.labels.without(self._checked(index)))
+
+    def split(self, classes: Collection[int | str] | None) -> None:
+        """Choose the classes that are split into objects, as the setting `objects` does."""
+        self.settings = replace(self.settings, objects=listed(classes))
+        self._relabel(self.labels)
 
     @cached_property
     def plan(self) -> Plan:

@@ -1,6 +1,7 @@
 """A point cloud in memory, and what a model says about it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,15 +68,18 @@ class Prediction:
         classes: (N,) uint8 class codes.
         confidence: (N,) float32, the chance from 0 to 1 that the class is right.
         instance: (N,) uint32 object ids with 0 for none, or None if objects were not separated.
+        instance_confidence: (N,) float32 from 0 to 1, how sure the outline of each point's object is, with 0
+            for no object. None if objects were not separated, or by a backbone that cannot tell.
     """
 
     classes: np.ndarray
     confidence: np.ndarray
     instance: np.ndarray | None = None
+    instance_confidence: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.classes)
 
     def __getitem__(self, points: np.ndarray | slice) -> "Prediction":
-        instance = None if self.instance is None else self.instance[points]
-        return Prediction(self.classes[points], self.confidence[points], instance)
+        columns: list[Any] = [None if each is None else each[points] for each in vars(self).values()]
+        return Prediction(*columns)

@@ -92,6 +92,11 @@ class Plan:
         return np.isin(list(self.classes), self.object_classes)
 
     @property
+    def rates_objects(self) -> bool:
+        """Whether each object comes with a confidence in its outline."""
+        return False
+
+    @property
     def object_margin(self) -> float:
         """How far beyond its core a tile must answer for its objects to be joined to its neighbours'."""
         return max(16 * self.spacing, 2 * self.object_radius)

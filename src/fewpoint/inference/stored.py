@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -68,6 +68,7 @@ class StoredPrediction:
                 own = prediction[start:stop]
                 columns = [(keys[start:stop] - chunk.first).astype(np.int32), own.classes, own.confidence]
                 columns += [] if own.instance is None else [own.instance.astype(np.int32)]
+                columns += [] if own.instance_confidence is None else [own.instance_confidence]
                 parts.append((tile, [self._spill.put(column) for column in columns]))
 
     def chunks(self) -> Iterator[Prediction]:
@@ -116,12 +117,15 @@ class StoredPrediction:
     def _read(self, chunk: Chunk) -> Prediction:
         classes = np.full(chunk.length, self.unclassified, np.uint8)
         confidence, instance = np.zeros(chunk.length, np.float32), np.zeros(chunk.length, np.uint32)
+        outline = np.zeros(chunk.length, np.float32) if self.plan.rates_objects else None
         for tile, shelves in self._chunks[chunk]:
             index, codes, chances, *objects = map(self._spill.get, shelves)
             index = index.astype(np.intp)
             classes[index], confidence[index] = codes, chances
             if objects:
                 instance[index] = self.object_ids[tile][objects[0]]
+            if outline is not None:
+                outline[index] = objects[1]
         if self._rules.min_confidence:
             unsure = confidence < self._rules.min_confidence
             classes[unsure], instance[unsure] = self.unclassified, 0
@@ -131,13 +135,12 @@ class StoredPrediction:
             instance[kept & (before != classes)] = 0
             classes[kept], confidence[kept] = before[kept], 1
             classes[withheld] = np.nan_to_num(before[withheld])
-        return Prediction(classes, confidence, instance if self.plan.object_classes else None)
+        if outline is not None:
+            outline[instance == 0] = 0
+        return Prediction(classes, confidence, instance if self.plan.object_classes else None, outline)
 
 
 def _joined(parts: list[Prediction]) -> Prediction:
-    ids = [part.instance for part in parts if part.instance is not None]
-    return Prediction(
-        np.concatenate([part.classes for part in parts]),
-        np.concatenate([part.confidence for part in parts]),
-        np.concatenate(ids) if ids else None,
-    )
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    joined: list[Any] = [None if each[0] is None else np.concatenate(each) for each in columns]
+    return Prediction(*joined)
