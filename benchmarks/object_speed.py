@@ -9,8 +9,8 @@ from sklearn.cluster import MeanShift
 from sklearn.metrics import adjusted_rand_score
 
 import fewpoint
+from fewpoint.backbones.mixing.nodes import make_nodes, pick_nodes
 from fewpoint.geometry.grid import View
-from fewpoint.instances.mixing.nodes import make_nodes, pick_nodes
 from fewpoint.methods import mean_shift, propagate
 from fewpoint.methods.discriminative import BANDWIDTH
 from fewpoint.networks.gather_max import gather_max

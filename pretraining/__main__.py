@@ -11,6 +11,7 @@ import torch
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import SelfPrediction
 from fewpoint.networks.encoder import WEIGHTS, Encoder
+from pretraining import merging
 from pretraining.examples import CROPS, cached_example
 from pretraining.training import train
 
@@ -50,7 +51,10 @@ def main() -> None:
         )
     except FewpointError as error:
         parser.exit(1, f"{error}\n")
-    safetensors.torch.save_file(student.encoder.state_dict(), arguments.output)
+    encoder = student.encoder.eval()
+    scenes = [merging.scene_of(encoder, number) for number in range(min(arguments.scans, merging.SCANS))]
+    encoder.merging = merging.train(scenes, min(1, arguments.steps / STEPS))
+    safetensors.torch.save_file(encoder.state_dict(), arguments.output)
 
 
 if __name__ == "__main__":

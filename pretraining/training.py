@@ -40,7 +40,7 @@ def train(
     student.encoder.from_row.centre, student.encoder.from_row.gain = rows.mean(0), 1 / (rows.std(0) + 0.05)
     if start:
         student.encoder.load_state_dict(start.state_dict())
-    parameters = list(student.parameters())
+    parameters = [each for each in student.parameters() if each.requires_grad]
     matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) >= 24]
     optimisers = (
         torch.optim.Muon(matrices, LR, weight_decay=0.04, momentum=0.93, ns_steps=4),
@@ -51,7 +51,7 @@ def train(
 
     def study(rng: np.random.Generator) -> tuple[Tensor, ...]:
         losses = student.losses(examples[int(rng.integers(len(examples)))](), rng)
-        return losses.detach(), *torch.autograd.grad(losses @ weights, parameters)
+        return losses.detach(), *torch.autograd.grad(losses @ weights, parameters, materialize_grads=True)
 
     history = []
     with torch_threads(1):

@@ -5,6 +5,7 @@ from scipy.ndimage import distance_transform_edt
 from scipy.spatial import cKDTree
 
 from fewpoint.data.spacing import NEIGHBOUR
+from fewpoint.geometry.voxels import one_of_each_voxel
 from pretraining.bodies import turned
 from pretraining.scene import Scan
 
@@ -18,13 +19,6 @@ def spacing_of(scan: Scan) -> float:
 def filled(image: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each pixel takes the value of the nearest one that is `known`."""
     return image[tuple(distance_transform_edt(~known, return_distances=False, return_indices=True))]
-
-
-def one_of_each_voxel(xyz: np.ndarray, voxel: float, rng: np.random.Generator) -> np.ndarray:
-    """The ascending positions of points that are chosen at random."""
-    order = rng.permutation(len(xyz))
-    cells = np.floor(xyz[order] @ turned(rng.uniform(0, 7), 2) / voxel).astype(np.int64)
-    return np.sort(order[np.unique(cells @ [1 << 42, 1 << 21, 1], return_index=True)[1]])
 
 
 def thinned(scan: Scan, voxel: float, rng: np.random.Generator) -> Scan:

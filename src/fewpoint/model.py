@@ -198,6 +198,7 @@ def _plan(stored: dict[str, Any]) -> Plan:
             Channel(**each | {"quantiles": tuple(each.get("quantiles", ()))}) for each in stored["channels"]
         ),
         "object_classes": tuple(stored["object_classes"]),
+        "marked_radii": tuple(stored.get("marked_radii", ())),
         "blocks": tuple(stored["blocks"]),
         "landmarks": tuple(map(tuple, stored.get("landmarks", ()))),
     }
@@ -209,7 +210,11 @@ def _plan_of_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     sizes = stored.pop("sizes")
     blocks = [sizes.pop(name) for name in list(sizes) if name.endswith("_blocks")]
     encoded = bool(sizes.pop("encoders", 0))
-    return stored | {"encoder": encoded, "first_encoder": encoded, "blocks": blocks} | sizes
+    return (
+        stored
+        | sizes
+        | {"encoder": encoded, "first_encoder": encoded, "blocks": blocks, "by_connectivity": True}
+    )
 
 
 def _by_code(stored: dict[str, Any]) -> dict[int, Any]:

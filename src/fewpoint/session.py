@@ -24,6 +24,7 @@ from fewpoint.data.tiling import TiledScene
 from fewpoint.inference.stored import Rules, StoredPrediction
 from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
+from fewpoint.instances.tile_objects import TileObjects
 from fewpoint.io import (
     LabelsLike,
     ScanLike,
@@ -273,6 +274,11 @@ class Session:
         return FeatureCache(self._scene, self._encoder if self._scene.plan.encoder else None)
 
     @cached_property
+    def _tile_objects(self) -> dict[tuple[int, int], TileObjects]:
+        """By the first and the sum of a tile's keys."""
+        return {}
+
+    @cached_property
     def _training_scans(self) -> TrainingScans:
         return TrainingScans([[self._cache]], self.settings)
 
@@ -303,7 +309,7 @@ class Session:
             "model",
             "_tiles",
             "_doubtful",
-            *(["_scene", "_cache", "_training_scans"] if self._given else []),
+            *(["_scene", "_cache", "_tile_objects", "_training_scans"] if self._given else []),
         ]
         for name in stale:
             vars(self).pop(name, None)
@@ -318,9 +324,16 @@ class Session:
         model, scene = self.model, TiledScene(self._scene.store, self.plan)
         labels: ScanLabels | None = None if self._given else self.labels.scans[0]
 
-        def from_cache(_: Plan, tile: Tile) -> Posterior:
+        def from_cache(plan: Plan, tile: Tile) -> Posterior:
             assert tile.keys is not None
-            return Posterior(self._cache.classify(Classifier(model.network), tile.keys[tile.asked]))
+            keys = tile.keys[tile.asked]
+            probabilities = self._cache.classify(Classifier(model.network), keys)
+            if not plan.rates_objects:
+                return Posterior(probabilities)
+            objects = TileObjects(model.network)
+            if not plan.learns_objects:
+                objects = self._tile_objects.setdefault((int(keys[0]), int(keys.sum())), objects)
+            return Posterior(probabilities, separate=partial(objects, plan, tile))
 
         inference: Callable[[Plan, Tile], Posterior] = partial(infer, model.network)
         if cached and self.scan.count <= CACHED_POINTS and model.plan.backbone == "moments":

@@ -39,8 +39,7 @@ def test_suggestions_are_new_points_where_the_model_errs(model):
 def test_a_model_that_learned_objects_suggests_too():
     picks = simulate_clicks(TRUE, per_class=8, per_object=3)
     given = Clicks(SCAN.xyz[picks], TRUTH[picks], TRUE.fields["instance"][picks])
-    model = fewpoint.train(SCAN, given, epochs=1)
-    assert model.plan.backbone == "mixing"
+    model = fewpoint.train(SCAN, given, backbone="pointnet", epochs=1)
     found = fewpoint.suggest(model, SCAN, given, count=10)
     assert np.mean(np.array(found.guess, int) == model.predict(SCAN).classes[found.index]) >= 0.8
 

@@ -82,7 +82,6 @@ def test_predict_ends_with_status_2_after_finishing_the_good_scans():
         ("segment scan.laz --labels clicks.csv -o a.laz --self-prediction beta=1", "not understood"),
         ("segment scan.laz --labels clicks.csv -o a.laz --self-prediction joint", "objects are learned"),
         ("train scan.laz --labels clicks.csv -o m --backbone dgcnn --no-encoder", "no encoder"),
-        ("train scan.laz --labels clicks.csv -o m --backbone mixing --encoder", "no encoder"),
         ("train scan.laz --labels clicks.csv -o m --backbone pointnet --blocks 1,2", "depth of pointnext"),
         ("train scan.laz -o a.model", "No labels"),
         ("train scan.laz --labels clicks.csv -o clicks.csv", "also an input"),

@@ -77,6 +77,6 @@ def plan_training(
     groups, spill = [scans] if tiles else ([scan] for scan in in_turn(scans)), Spill()
     stores = [PointStore(group, names, spill=spill) for group in groups]
     check_survey(stores[0])
-    plan = with_labels(measure(stores, settings), labels, settings)
+    plan = with_labels(measure(stores, settings), labels, settings, patient=True)
     labelled = LabelledTiles(stores, labels, plan)
     return labelled, backbone_of(plan).sized(labelled, plan, settings)

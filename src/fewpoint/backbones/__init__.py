@@ -1,6 +1,6 @@
 """What each choice of backbone does. Each is a module with the same five functions.
 
-The built-in one, which is never trained, lacks `sized` and `train`.
+The built-in one and that of format 2's object models are never trained, and lack `sized` and `train`.
 """
 
 from importlib import import_module

@@ -22,6 +22,7 @@ from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.features import LEVELS
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.tiles import Box
+from fewpoint.instances.tile_objects import separator
 from fewpoint.io import Scan
 from fewpoint.networks.encoder import EMBEDDING, Encoder, height_of
 from fewpoint.semantic import features
@@ -53,7 +54,8 @@ def infer(network: nn.Module, plan: Plan, tile: Tile) -> Posterior:
             chances[:, first : first + 3] = torch.eye(3)[band] * chances[:, first + 2, None]
         return chances.numpy()
 
-    return Posterior(features.TileFeatures(tile, plan, View(), network).map(classify))
+    table = features.TileFeatures(tile, plan, View(), network)
+    return Posterior(table.map(classify), separate=separator(network, plan, tile, table))
 
 
 def planned(encoder: Encoder, store: PointStore, measured: Plan) -> Plan:

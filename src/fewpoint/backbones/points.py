@@ -10,15 +10,14 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from fewpoint.backbones import mixing
+from fewpoint.backbones import moments
 from fewpoint.core.settings import SelfPrediction, Settings
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Scene, Tile
 from fewpoint.geometry.neighbours import PointTree
 from fewpoint.geometry.voxels import group_by_voxel
-from fewpoint.instances.extent import typical_extent
-from fewpoint.instances.mixing.pseudo_masks import PseudoMasks
+from fewpoint.instances.extent import typical_radius
 from fewpoint.methods.lads import LabelAwareSampler
 from fewpoint.networks.heads import Network
 from fewpoint.networks.points import Architecture
@@ -38,7 +37,7 @@ _FRAGMENT = 30  # voxels
 def sized(scenes: Sequence[Scene], plan: Plan, settings: Settings) -> Plan:
     voxel, points = _FINEST * plan.spacing, 2048 if plan.backbone == "dgcnn" else 4096
     if plan.learns_objects:
-        plan = replace(plan, object_radius=typical_extent(scenes, plan).radius)
+        plan = replace(plan, object_radius=typical_radius(scenes, plan))
         voxel = max(voxel, min(plan.object_radius / _VOXELS_PER_RADIUS, _COARSEST * plan.spacing))
     rng, radii = np.random.default_rng(0), []
     for number in range(0, len(scenes), len(scenes) // 4 + 1):
@@ -64,7 +63,7 @@ def build(plan: Plan) -> Network:
 
 def train(scenes: LabelledTiles, plan: Plan, settings: Settings) -> tuple[Network, None]:
     method = _method(plan, settings)
-    labelled = _with_masks(scenes, plan, settings) if plan.learns_objects else scenes
+    labelled = moments.masks(scenes, plan, settings) if plan.learns_objects else scenes
     labels, wanted, largest = np.zeros(len(plan.classes)), [], 1
     for scene in labelled:
         target = scene.target[scene.target >= 0]
@@ -119,13 +118,6 @@ def _method(plan: Plan, settings: Settings) -> CropMethod:
         self_prediction=(settings.self_prediction or SelfPrediction()) if plan.learns_objects else None,
         graph_points=1024,
     )
-
-
-def _with_masks(scenes: LabelledTiles, plan: Plan, settings: Settings) -> list[Scene]:
-    """The scenes with clicks on objects grown into masks, as the mixing backbone first grows them."""
-    held = mixing.hold(scenes, settings.seed)
-    masks = PseudoMasks(scenes, held, mixing.sized(held, plan, settings), settings).masks
-    return [replace(s, target=m.target, instance=m.instance) for s, m in zip(held, masks, strict=True)]
 
 
 def _absorb_fragments(xyz: np.ndarray, ids: np.ndarray, plan: Plan) -> np.ndarray:

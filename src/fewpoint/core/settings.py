@@ -73,7 +73,8 @@ class Settings:
         device: "auto", "cpu", or a torch device such as "cuda:1".
         fields: The scan's fields to use as features; None picks those that describe the surface.
         objects: The classes, by code or name, to split into objects; None splits those whose labels have ids.
-        backbone: None picks "mixing" to learn objects and "moments" otherwise.
+        backbone: "mixing" is "moments" with an encoder that is fine-tuned on the labelled objects. None picks
+            it in `train` if those are many, or if `self_prediction` is given, and "moments" otherwise.
         width: The width of one of the papers' backbones; None picks it.
         blocks: The depth of each of PointNeXt's stages; None picks them.
         epochs: None picks a length that suits the labels.
@@ -119,10 +120,8 @@ class Settings:
         if self.blocks and backbone != "pointnext":
             raise FewpointError(f"--blocks sets the depth of pointnext, not of {backbone}. Leave it out.")
         if self.encoder is not None and backbone != "moments":
-            chosen = "" if self.backbone else ", which labels with object ids select,"
             raise FewpointError(
-                f"The {backbone} backbone{chosen} has no encoder to switch on or off. Leave out that "
-                "setting, or add --backbone moments."
+                f"The {backbone} backbone has no encoder to switch on or off. Leave out that setting."
             )
         if self.self_prediction is not None and not learns_objects:
             raise FewpointError(

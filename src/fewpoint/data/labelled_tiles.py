@@ -20,6 +20,7 @@ from fewpoint.geometry.tiles import Box
 log = logging.getLogger(__name__)
 
 PLACE = 10
+_POINTS_HELD = 8_000_000
 
 
 class LabelledTiles(Sequence[Scene]):
@@ -39,7 +40,8 @@ class LabelledTiles(Sequence[Scene]):
         self._pieces: list[tuple[TiledScene, Box, SurveyObjects | None]] = []
         self._labels, self.clicks = LabelStore(), np.zeros(len(plan.classes), np.int64)
         self.places = np.zeros_like(self.clicks)
-        has_objects, first = labels.has_objects, 0
+        self.has_objects = has_objects = labels.has_objects
+        first = 0
         self.scenes = [TiledScene(store, plan) for store in stores]
         for store, scene in zip(stores, self.scenes, strict=True):
             objects = SurveyObjects(store, plan.spacing) if has_objects and len(store.scans) > 1 else None
@@ -100,6 +102,24 @@ class LabelledTiles(Sequence[Scene]):
             instance = np.zeros(len(core), np.int64)
             instance[found.index] = found.instance
         return Scene(xyz, channels, target, instance, core, keys)
+
+
+def hold(scenes: Sequence[Scene], seed: int) -> list[Scene]:
+    """The scenes in memory. Of too many, a random choice that still has every class."""
+    held: dict[int, Scene] = {}
+    seen: set[int] = set()
+    for number in np.random.default_rng(seed).permutation(len(scenes)).tolist():
+        scene = scenes[number]
+        classes = set(np.unique(scene.target).tolist())
+        if sum(len(each.xyz) for each in held.values()) < _POINTS_HELD or classes - seen:
+            held[number], seen = scene, seen | classes
+    if len(held) < len(scenes):
+        log.info(
+            "Training on %d of the %d labelled tiles, chosen at random, to bound memory.",
+            len(held),
+            len(scenes),
+        )
+    return [held[number] for number in sorted(held)]
 
 
 def _places(positions: np.ndarray, target: np.ndarray, classes: int) -> np.ndarray:

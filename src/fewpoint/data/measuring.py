@@ -23,6 +23,7 @@ from fewpoint.io.scan import in_turn
 log = logging.getLogger(__name__)
 
 FINEST, COARSEST = 1.4, 5.6  # the voxel, in spacings
+MANY_OBJECTS, LABELS_OF_AN_OBJECT = 20, 3
 _SEEDS = 256
 
 
@@ -60,16 +61,21 @@ def measure(stores: Sequence[PointStore], settings: Settings) -> Plan:
     return replace(plan, landmarks=TiledScene(stores[0], plan).landmarks()) if len(stores) == 1 else plan
 
 
-def with_labels(plan: Plan, labels: Labels, settings: Settings) -> Plan:
-    """A measured plan with its classes and backbone, still without the backbone's own sizes."""
+def with_labels(plan: Plan, labels: Labels, settings: Settings, *, patient: bool = False) -> Plan:
+    """A measured plan with its classes and backbone, still without the backbone's own sizes.
+
+    Whoever is `patient` gets an encoder that is fine-tuned on the labelled objects, if those are many.
+    """
     objects = _object_classes(labels, settings)
-    learns = bool(objects and labels.has_objects and settings.backbone != "moments")
-    backbone = settings.backbone or ("mixing" if learns else "moments")
+    chosen = settings.backbone or (
+        "mixing" if settings.self_prediction or (patient and _many_objects(labels)) else "moments"
+    )
+    learns = bool(objects and labels.has_objects and chosen != "moments")
+    backbone = "moments" if chosen == "mixing" else chosen
     settings.refuse_unused(backbone, learns_objects=learns)
     return replace(
         plan,
         classes=labels.names,
-        voxel=plan.spacing if learns else plan.voxel,
         backbone=backbone,
         encoder=plan.encoder and backbone == "moments",
         object_classes=objects,
@@ -105,6 +111,12 @@ def _voxel(stores: Sequence[PointStore], unit: float | None, spacing: float) -> 
     return float(
         np.clip(np.quantile(np.concatenate(heights), 0.95) / span, FINEST * spacing, COARSEST * spacing)
     )
+
+
+def _many_objects(labels: Labels) -> bool:
+    ids = (scan.instance[scan.instance > 0] for scan in labels.scans if scan.instance is not None)
+    counts = (np.unique(own, return_counts=True)[1] for own in ids)
+    return sum(len(each[each >= LABELS_OF_AN_OBJECT]) for each in counts) >= MANY_OBJECTS
 
 
 def _object_classes(labels: Labels, settings: Settings) -> tuple[int, ...]:

@@ -41,9 +41,12 @@ class Plan:
         first_encoder: Whether that is the smaller one, as in format 2 and for several scans.
         networks: How many perceptrons are averaged; 0 for the kernel classifier.
         object_classes: The class codes to split into objects.
-        learns_objects: Whether the labels held object ids to learn from.
-        object_radius: The median spread of the labelled objects.
-        node_voxel: The mixing backbone sees one point in each voxel of this side.
+        marked_radii: For each of those, the spread of a small labelled object, or 0. Empty is all 0.
+        by_connectivity: Whether objects are the connected pieces of their classes, as in format 2.
+        learns_objects: Whether the network was trained on the labelled objects.
+        object_voxel: The finest voxel of an encoder that is fine-tuned on them.
+        object_radius: Their median spread, for the papers' backbones and format 2.
+        node_voxel: Format 2's mixing backbone sees one point in each voxel of this side.
         flatten: Its factor on heights, which is below 1 for tall objects that stand side by side.
         crop_voxel: The papers' backbones see one point in each voxel of this side.
         crop_points: The points in one of their crops.
@@ -66,7 +69,10 @@ class Plan:
     networks: int = 0
 
     object_classes: tuple[int, ...] = ()
+    marked_radii: tuple[float, ...] = ()
+    by_connectivity: bool = False
     learns_objects: bool = False
+    object_voxel: float = 0.0
     object_radius: float = 0.0
     node_voxel: float = 0.0
     flatten: float = 1.0
@@ -93,10 +99,21 @@ class Plan:
 
     @property
     def rates_objects(self) -> bool:
-        """Whether each object comes with a confidence in its outline."""
-        return False
+        """Whether the encoder separates the objects, which gives each a confidence in its outline."""
+        return (
+            bool(self.object_classes)
+            and self.backbone in ("moments", "built-in")
+            and not self.by_connectivity
+        )
+
+    @property
+    def has_object_encoder(self) -> bool:
+        """Whether that is another encoder than the one that the classes come from."""
+        return self.rates_objects and (self.learns_objects or self.first_encoder or not self.encoder)
 
     @property
     def object_margin(self) -> float:
         """How far beyond its core a tile must answer for its objects to be joined to its neighbours'."""
+        if self.rates_objects:
+            return self.coarsest_voxel / 2
         return max(16 * self.spacing, 2 * self.object_radius)

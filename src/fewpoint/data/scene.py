@@ -1,5 +1,6 @@
 """What the backbones learn from and predict: points in memory, in the model's frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,13 +51,22 @@ class Tile:
     at_home: bool = False
 
 
+class Objects(NamedTuple):
+    """For N points, (N,) int64 ids with 0 for none, and the (N,) float32 confidence in each one's outline."""
+
+    ids: np.ndarray
+    confidence: np.ndarray
+
+
 class Posterior(NamedTuple):
     """What a network makes of a tile's asked points, before labels and the user's rules overrule it.
 
     Attributes:
         probabilities: (M, classes) float32.
-        objects: (M,) int64 ids that count within the tile, with 0 for none; None if none were learned.
+        objects: (M,) int64 ids that count within the tile, with 0 for none, if the network gives them.
+        separate: Otherwise, what finds the objects once the (M,) class numbers are settled.
     """
 
     probabilities: np.ndarray
     objects: np.ndarray | None = None
+    separate: Callable[[np.ndarray], Objects] | None = None

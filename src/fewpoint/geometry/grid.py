@@ -120,6 +120,25 @@ class Ladder:
         return cls(cells, rows, links[0], np.concatenate([*links[1:], np.zeros(len(items), np.int32)]))
 
 
+def thin(position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In each unit cell the point nearest its middle, and for each of the (N, 3) points its cell."""
+    cells = Cells.around(position)
+    kept = np.empty(len(cells), np.int64)
+    _nearest_middle(position, cells.of, kept)
+    return kept, cells.of.astype(np.int64)
+
+
+@kernel
+def _nearest_middle(position: np.ndarray, cell: np.ndarray, kept: np.ndarray) -> None:
+    least = np.full(len(kept), np.inf)
+    for i in range(len(position)):
+        square = 0.0
+        for k in range(3):
+            square += (position[i, k] - np.floor(position[i, k]) - 0.5) ** 2
+        if square < least[cell[i]]:
+            least[cell[i]], kept[cell[i]] = square, i
+
+
 @kernel
 def neighbours(keys: np.ndarray, cell: int, pointers: np.ndarray, found: np.ndarray) -> int:
     """Put the occupied cells among the 27 around `cell` in `found`, and return their number.

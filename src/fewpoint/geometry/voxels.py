@@ -27,6 +27,14 @@ def group_by_voxel(xyz: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray
     return order, np.flatnonzero(np.r_[True, key[1:] != key[:-1], True])
 
 
+def one_of_each_voxel(xyz: np.ndarray, voxel: float, rng: np.random.Generator) -> np.ndarray:
+    """The ascending positions of points that are chosen at random, on a grid that is turned at random."""
+    order, angle = rng.permutation(len(xyz)), rng.uniform(0, 7)
+    turn = np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+    cells = np.floor(xyz[order] @ turn / voxel).astype(np.int64)
+    return np.sort(order[np.unique(cells @ [1 << 42, 1 << 21, 1], return_index=True)[1]])
+
+
 class CropIndex:
     """Finds the thousands of points nearest to a place, at a cost that follows their number.
 

@@ -47,6 +47,7 @@ class StoredPrediction:
     Attributes:
         unclassified: The code of a point with no class: one that LAS has for that, or else the highest free.
         object_ids: For each tile, the final id of each of its own.
+        clicked_ids: The final id of each object that the labels give an id.
     """
 
     def __init__(self, scene: TiledScene, number: int, rules: Rules, spill: Spill) -> None:
@@ -55,6 +56,7 @@ class StoredPrediction:
         free = (code for code in (0, 1, *range(MAX_CODE, 1, -1)) if code not in self.plan.classes)
         self.unclassified = next(free, 0)
         self.object_ids: dict[int, np.ndarray] = {}
+        self.clicked_ids: dict[int, int] = {}
         self._chunks: dict[Chunk, list[tuple[int, list[Shelf]]]] = {
             chunk: [] for chunk in scene.store.chunks if chunk.scan == number
         }

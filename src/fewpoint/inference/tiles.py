@@ -23,15 +23,18 @@ from fewpoint.methods.block_merging import BlockMerger
 
 def predict_tile(infer: Callable[[Plan, Tile], Posterior], plan: Plan, tile: Tile) -> Prediction:
     """The one function that every thread, process and cluster worker runs. Its ids count within the tile."""
-    probabilities, objects = infer(plan, tile)
+    probabilities, objects, separate = infer(plan, tile)
     numbers = probabilities.argmax(1)
     confidence = np.take_along_axis(probabilities, numbers[:, None], 1)[:, 0].clip(0, 1)
     if tile.labels is not None:
         labels = tile.labels.among(tile.asked)
         numbers[labels.index], confidence[labels.index] = plan.classes.numbers(labels.classes), 1
-    if objects is None and plan.object_classes:
+    outline = None
+    if separate:
+        objects, outline = separate(numbers)
+    elif objects is None and plan.object_classes:
         objects = connected_objects(tile.xyz[tile.asked], numbers, plan.has_objects, plan)
-    return Prediction(plan.classes.codes.take(numbers), confidence, objects)
+    return Prediction(plan.classes.codes.take(numbers), confidence, objects, outline)
 
 
 def predict_scene(
@@ -41,8 +44,11 @@ def predict_scene(
     plan, boxes, spill = scene.plan, scene.tiles(), Spill()
     stored = [StoredPrediction(scene, number, rules, spill) for number in range(len(scene.store.scans))]
     margin = plan.object_margin if plan.object_classes else 0.0
-    halo = backbone_of(plan).halo(plan) + math.ceil(margin / plan.coarsest_voxel) * plan.coarsest_voxel
+    halo = backbone_of(plan).halo(plan)
+    if not plan.rates_objects:  # the encoder's objects need no exact classes in the margin
+        halo += math.ceil(margin / plan.coarsest_voxel) * plan.coarsest_voxel
     merger, lock, at_home = BlockMerger(), threading.Lock(), scene.at_home
+    claimed: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def run(numbered: tuple[int, Box]) -> None:
         number, box = numbered
@@ -59,6 +65,9 @@ def predict_scene(
                 clicked[own.index] = own.instance
             with lock:
                 merger.add(number, asked_keys, prediction.instance, prediction.classes, core, clicked[asked])
+                marked = core & (clicked[asked] > 0)
+                given, first = np.unique(clicked[asked][marked], return_index=True)
+                claimed[number] = given, prediction.instance[marked][first]
             prediction, asked_keys = prediction[core], asked_keys[core]
         for each in stored:
             each.add(number, asked_keys, prediction)
@@ -67,6 +76,11 @@ def predict_scene(
     for done, _ in enumerate(workers.each(run, list(enumerate(boxes))), 1):
         progress.report("Predicting", done, len(boxes))
     object_ids = merger.finish()
+    clicked_ids = {
+        int(given): int(found)
+        for number, (ids, local) in sorted(claimed.items())
+        for given, found in zip(ids, object_ids[number][local], strict=True)
+    }
     for each in stored:
-        each.object_ids = object_ids
+        each.object_ids, each.clicked_ids = object_ids, clicked_ids
     return stored

@@ -4,8 +4,7 @@ import numpy as np
 
 from fewpoint.data.plan import Plan
 from fewpoint.geometry.graphs import commonest, components
-from fewpoint.geometry.grid import View
-from fewpoint.geometry.hierarchy import thin
+from fewpoint.geometry.grid import View, thin
 from fewpoint.geometry.neighbours import PointTree
 
 _NEIGHBOURS = 12

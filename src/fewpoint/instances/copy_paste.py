@@ -9,16 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Scene
 from fewpoint.geometry.graphs import commonest, means
 from fewpoint.geometry.neighbours import PointTree
-from fewpoint.instances.masks import Masks
 
 _COPIES = 6
 _LARGEST = 2.0  # in typical radii
-_ROOM = 128  # the side, in node voxels, of the cube in which copies are placed
-_SLIDE = np.arange(0, 40, 0.5)  # in node voxels
+_VOXELS_PER_RADIUS = 9
+_ROOM = 128  # the side, in voxels, of the cube in which copies are placed
+_SLIDE = np.arange(0, 40, 0.5)  # in voxels
 _OVERLAP = 0.02  # the usual share of a copy that may lie in taken voxels
 _TURN = 0.6  # the spread of a copy's turn about z, in radians
 _ATTEMPTS = 2  # for each copy
@@ -33,20 +32,26 @@ class _Object:
 
 
 class CopyPaste:
-    """The objects that are small enough to copy, and the directions in which their neighbours lie."""
+    """The objects that are small enough to copy, and the directions in which their neighbours lie.
 
-    def __init__(self, scenes: Sequence[Scene], masks: Sequence[Masks], plan: Plan) -> None:
-        self._scenes, self._masks, self._voxel = scenes, masks, plan.node_voxel
+    Args:
+        masks: Scenes with an object id for each point, as in `pseudo_masks`.
+        radius: That of a typical object.
+    """
+
+    def __init__(self, masks: Sequence[Scene], radius: float, voxel: float) -> None:
+        self._scenes, self._voxel = masks, max(voxel, radius / _VOXELS_PER_RADIUS)
         self._objects: list[_Object] = []
         directions = [np.zeros((0, 3))]
-        for index, (scene, mask) in enumerate(zip(scenes, masks, strict=True)):
-            members = np.flatnonzero(mask.instance > 0)
-            _, owner, sizes = np.unique(mask.instance[members], return_inverse=True, return_counts=True)
+        for index, scene in enumerate(masks):
+            assert scene.instance is not None
+            members = np.flatnonzero(scene.instance > 0)
+            _, owner, sizes = np.unique(scene.instance[members], return_inverse=True, return_counts=True)
             centres = means(owner, scene.xyz[members], len(sizes))
-            offsets = (scene.xyz[members] - centres[owner]) * [1, 1, plan.flatten]
+            offsets = scene.xyz[members] - centres[owner]
             radii = np.sqrt(means(owner, offsets**2, len(sizes)).sum(1))
-            small = np.flatnonzero((radii < _LARGEST * plan.object_radius) & (radii > self._voxel))
-            classes = commonest(owner, mask.target[members], len(sizes))
+            small = np.flatnonzero((radii < _LARGEST * radius) & (radii > self._voxel))
+            classes = commonest(owner, scene.target[members], len(sizes))
             points = np.split(members[np.argsort(owner, kind="stable")], np.cumsum(sizes))
             self._objects += [_Object(index, points[i], classes[i], centres[i]) for i in small]
             if len(small) > 1:
@@ -55,22 +60,23 @@ class CopyPaste:
         found = np.concatenate(directions)
         self._directions = found / np.linalg.norm(found, axis=1, keepdims=True).clip(1e-30)
 
-    def apply(self, index: int, rng: np.random.Generator) -> tuple[Scene, Masks]:
-        """Scene number `index` and its masks, with copies heaped around one of its objects."""
-        scene, masks = self._scenes[index], self._masks[index]
+    def apply(self, index: int, rng: np.random.Generator) -> Scene:
+        """Scene number `index`, with copies heaped around one of its objects."""
+        scene = self._scenes[index]
+        assert scene.instance is not None
         present = [item for item in self._objects if item.scene == index]
         if not present:
-            return scene, masks
+            return scene
         first = present[rng.integers(len(present))]
         alike = [item for item in self._objects if item.number == first.number]
         corner = first.centre - _ROOM / 2 * self._voxel
         taken = np.zeros(_ROOM**3 + 1, bool)  # the last entry is all that lies outside
         taken[self._cells(scene.xyz - corner)] = True
-        anchors, parts = [first.centre], [(scene.xyz, scene.channels, scene.target, masks)]
-        last_id = masks.instance.max()
+        anchors, parts = [first.centre], [(scene.xyz, scene.channels, scene.target, scene.instance)]
+        last_id = scene.instance.max()
         for _ in range(_COPIES * _ATTEMPTS):
             item = alike[rng.integers(len(alike))]
-            source, labels = self._scenes[item.scene], self._masks[item.scene][item.points]
+            source = self._scenes[item.scene]
             anchor = anchors[rng.integers(len(anchors))]
             xyz = (source.xyz[item.points] - item.centre) @ _turn(rng) + anchor
             shift = self._slide(xyz - corner, taken, rng)
@@ -78,12 +84,11 @@ class CopyPaste:
                 continue
             taken[self._cells(xyz + shift - corner)] = True
             anchors.append(anchor + shift)
-            copy = Masks(labels.target, np.full(len(xyz), last_id + len(parts)), labels.weight)
+            copy = np.full(len(xyz), last_id + len(parts))
             parts.append((xyz + shift, source.channels[item.points], source.target[item.points], copy))
             if len(parts) > _COPIES:
                 break
-        positions, channels, targets, all_masks = zip(*parts, strict=True)
-        return Scene(*map(np.concatenate, (positions, channels, targets))), Masks.join(all_masks)
+        return Scene(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _slide(self, xyz: np.ndarray, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
         """The shortest move, in a direction that neighbours lie in, that leaves an object just touching."""

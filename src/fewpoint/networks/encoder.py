@@ -18,6 +18,7 @@ from fewpoint.geometry.features import LEVELS, Pyramid, feature_names
 from fewpoint.geometry.voxel_graph import SHAPE_WIDTH, SPAN_WIDTH, voxel_graph
 from fewpoint.networks.gather_max import gather_max
 from fewpoint.networks.linear import Linear, linear
+from fewpoint.networks.merging import MergeNetwork
 from fewpoint.networks.mixing import LevelInput, MixingBlock, Step
 from fewpoint.networks.moments import MomentBackbone
 from fewpoint.networks.object_heads import ObjectHeads
@@ -107,6 +108,7 @@ class Encoder(nn.Module):
     Attributes:
         kind: From an embedding's positive part to the logits of the kinds.
         objects: From the features of voxels to what tells objects apart.
+        merging: Judges regions by those. It is trained once the rest is.
     """
 
     def __init__(self) -> None:
@@ -121,6 +123,7 @@ class Encoder(nn.Module):
         self.from_row = MomentBackbone(POINT_WIDTH, _HIDDEN)
         self.out, self.kind = Linear(_HIDDEN, EMBEDDING), Linear(EMBEDDING, len(Kind))
         self.objects = ObjectHeads(width)
+        self.merging = MergeNetwork(width)
 
     @classmethod
     def pretrained(cls) -> "Encoder":
@@ -161,8 +164,13 @@ class Encoded(nn.Module):
     """A network that reads features with their embeddings, kept together with the encoder that makes those.
 
     A model thus gives the same answers whichever encoder later comes with fewpoint.
+
+    Attributes:
+        object_encoder: The one that separates objects, if that is another.
     """
 
-    def __init__(self, encoder: nn.Module, network: nn.Module) -> None:
+    def __init__(
+        self, encoder: nn.Module | None, network: nn.Module, object_encoder: Encoder | None = None
+    ) -> None:
         super().__init__()
-        self.encoder, self.network = encoder, network
+        self.encoder, self.network, self.object_encoder = encoder, network, object_encoder

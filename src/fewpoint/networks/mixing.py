@@ -1,4 +1,4 @@
-"""The backbone for objects and of the encoder: features mixed between neighbours on several levels.
+"""The encoders' backbone: features mixed between neighbours on several levels.
 
 Positions only ever enter as differences, so an answer does not depend on where a scan or a tile lies.
 """
@@ -10,10 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fewpoint.geometry.hierarchy import SHAPE_WIDTH
-from fewpoint.networks.affinity import Affinity
 from fewpoint.networks.gather_max import gather_max
-from fewpoint.networks.heads import Network
 from fewpoint.networks.linear import Linear, linear
 from fewpoint.networks.rowwise import rowwise
 
@@ -143,27 +140,3 @@ class MixingBackbone(nn.Module):
             features = steps[level].up(features, skips.pop(), levels[level], levels[level + 1])
             features = self.up[level](features, levels[level])
         return rowwise(lambda rows: self.norm(features[rows]), features)
-
-
-WIDTHS, DEPTHS, _HIDDEN = (48, 64, 96, 128), (1, 2, 2, 3), 64
-
-
-class MixingNetwork(Network):
-    """The mixing backbone with its heads.
-
-    Attributes:
-        small: (classes,) the nodes of a small training object of each class; 0 if it had none.
-        cohesion: The mean affinity of two nodes on one training object.
-    """
-
-    backbone: MixingBackbone
-    small: Tensor
-    cohesion: Tensor
-
-    def __init__(self, features: int, classes: int) -> None:
-        super().__init__(
-            MixingBackbone(features, WIDTHS, DEPTHS, SHAPE_WIDTH), classes, objects=True, hidden=_HIDDEN
-        )
-        self.affinity = Affinity(_HIDDEN)
-        self.register_buffer("small", torch.zeros(classes))
-        self.register_buffer("cohesion", torch.tensor(0.5))

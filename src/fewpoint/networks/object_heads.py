@@ -41,7 +41,15 @@ class ObjectHeads(nn.Module):
 
     def affinity(self, cues: ObjectCues, position: Tensor, pairs: Tensor) -> Tensor:
         """(E,) logits that (E, 2) pairs, in either order, lie on one object. Positions are in voxels."""
-        table = torch.cat([position, position + cues.offset, cues.instance, cues.detail], 1)
+        return self.compared(self.table(cues, position), pairs)
+
+    def table(self, cues: ObjectCues, position: Tensor) -> Tensor:
+        """A row for each voxel: its position, its object's centre, its instance embedding and its detail."""
+        position = position.to(cues.offset.device)
+        return torch.cat([position, position + cues.offset, cues.instance, cues.detail], 1)
+
+    def compared(self, table: Tensor, pairs: Tensor) -> Tensor:
+        """`affinity`, for pairs of the rows of a `table`."""
         a, b = (table.index_select(0, ends) for ends in pairs.T)
         apart = (a - b).abs()
         places = apart[:, :6].reshape(-1, 2, 3)

@@ -21,7 +21,7 @@ def rowwise(function: Callable[[slice], Tensor], table: Tensor) -> Tensor:
         return function(cast(slice, ...))  # the gradient of a slice would be copied into zeros
     first = function(slice(CPU_ROWS))
     memory = np.empty((len(table), first[0].nbytes), np.uint8)  # unlike torch, numpy asks for huge pages
-    out = torch.from_numpy(memory).view(first.dtype)
+    out = torch.from_numpy(memory).view(first.dtype).view(len(table), *first.shape[1:])
     out[:CPU_ROWS] = first
     for start in range(CPU_ROWS, len(table), CPU_ROWS):
         part = slice(min(start, len(table) - CPU_ROWS), start + CPU_ROWS)

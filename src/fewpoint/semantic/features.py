@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Tile
@@ -58,6 +58,10 @@ class TileFeatures:
                 geometry = table.narrow(1, self._pyramid.channels.shape[1], POINT_WIDTH).to(context.device)
                 table[:, -EMBEDDING:] = self._encoder(context, geometry)
         return rows
+
+    def voxels(self) -> tuple[Tensor, np.ndarray, np.ndarray]:
+        """The encoder's features of voxels; then each asked point's row of those, and its place in voxels."""
+        return self._context, self._nodes.cpu().numpy(), self._pyramid.position.take(self._pyramid.asked, 0)
 
     def map(self, function: Callable[[np.ndarray, slice], np.ndarray]) -> np.ndarray:
         """The rows that `function` makes of each part's features. It runs on threads."""

@@ -60,8 +60,10 @@ def plan_rows(plan: "Plan") -> list[tuple[str, str]]:
         rows.append(("Network", network))
     if plan.object_classes:
         names = ", ".join(plan.classes[code] for code in plan.object_classes)
-        learned = f"learned from objects of about {size(plan.object_radius)} radius"
-        rows.append(("Objects", f"{names}: {learned if plan.learns_objects else 'their connected pieces'}"))
+        how = "separated by the pretrained encoder" if plan.rates_objects else "their connected pieces"
+        if plan.learns_objects:
+            how = f"learned from objects of about {size(plan.object_radius)} radius"
+        rows.append(("Objects", f"{names}: {how}"))
     return rows
 
 

@@ -75,7 +75,7 @@ Seed = Annotated[int, _option("The same seed gives the same result.", _TRAINING)
 Backbone = Annotated[
     str | None,
     _option(
-        "moments, mixing, pointnet, pointnet++, dgcnn or pointnext. Default: moments; mixing for objects.",
+        "moments, pointnet, pointnet++, dgcnn or pointnext. mixing is moments, fine-tuned on your objects.",
         _RESEARCH,
         metavar="NAME",
     ),

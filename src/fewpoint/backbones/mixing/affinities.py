@@ -1,20 +1,19 @@
 """What a network sees in a scan: each point's class, and which nearby nodes belong together."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 
+from fewpoint.backbones.mixing.hierarchy import node_pairs, pair_geometry
+from fewpoint.backbones.mixing.network import MixingNetwork
+from fewpoint.backbones.mixing.nodes import make_nodes, pick_nodes
+from fewpoint.backbones.mixing.partition import AffinityGraph
 from fewpoint.data.plan import Plan
-from fewpoint.data.scene import Scene, Tile
-from fewpoint.geometry.features import describe
+from fewpoint.data.scene import Tile
 from fewpoint.geometry.grid import View
-from fewpoint.geometry.hierarchy import local_shapes, node_pairs, pair_geometry, smoothness
 from fewpoint.geometry.tiles import Box, split
-from fewpoint.instances.mixing.nodes import link, make_nodes, pick_nodes
-from fewpoint.instances.partition import AffinityGraph
-from fewpoint.networks.mixing import MixingNetwork
 from fewpoint.training.devices import to_device
 
 CONTEXT = 64
@@ -34,22 +33,22 @@ def windows(xyz: np.ndarray, wanted: Box, plan: Plan) -> Iterator[tuple[Box, np.
 
 @torch.no_grad()
 def predict_graph(
-    network: MixingNetwork, plan: Plan, scan: Scene | Tile, points: np.ndarray, views: Sequence[View]
+    network: MixingNetwork, plan: Plan, scan: Tile, points: np.ndarray, views: Sequence[View]
 ) -> AffinityGraph:
     """The mean over `views` for these points. The first gives the pairs; each has nodes of its own."""
     device, xyz = network.cohesion.device, scan.xyz[points]
     probabilities = np.zeros((len(points), len(plan.classes)), np.float32)
     for number, view in enumerate(views):
         kept, node_of = pick_nodes(xyz, plan, view)
-        (nodes,) = make_nodes(scan.xyz, scan.channels, [points[kept]], plan, view)
+        nodes = make_nodes(scan.xyz, scan.channels, points[kept], plan, view)
         inputs = nodes.inputs(plan)
         if not number:
-            position, (pairs, level) = nodes.hierarchy[0].position, node_pairs(nodes.hierarchy)
+            position, pairs = nodes.hierarchy[0].position, node_pairs(nodes.hierarchy)
             cues = torch.from_numpy(
                 pair_geometry(position, inputs.levels[0].shape.numpy(), nodes.channels, pairs)
             )
             affinity = np.zeros(len(pairs), np.float32)
-            graph = AffinityGraph(probabilities, kept, node_of, position, pairs, level, affinity)
+            graph = AffinityGraph(probabilities, kept, node_of, position, pairs, affinity)
         features, levels, embedded = to_device(inputs, device)
         outputs = network(features, levels, position=embedded)
         probabilities += outputs.logits.softmax(1).cpu().numpy()[node_of] / len(views)
@@ -59,19 +58,3 @@ def predict_graph(
             logits = network.affinity(encoded, ends[part].to(device), cues[part].to(device))
             affinity[part] += logits.sigmoid().cpu().numpy() / len(views)
     return graph
-
-
-def first_graph(
-    classify: Callable[[np.ndarray], np.ndarray], plan: Plan, scene: Scene, points: np.ndarray
-) -> AffinityGraph:
-    """Before any object is learned: classes from moment features, and borders from the geometry alone."""
-    kept, node_of = pick_nodes(scene.xyz[points], plan, View())
-    nodes = points[kept]
-    features = describe(scene.xyz, scene.channels, nodes, plan.voxel, plan.levels, View())
-    hierarchy = link(scene.xyz[nodes], plan, View())[:2]
-    position, (pairs, level) = hierarchy[0].position, node_pairs(hierarchy)
-    cues = pair_geometry(
-        position, local_shapes(position, hierarchy[0].neighbours), scene.channels[nodes], pairs
-    )
-    probabilities = classify(features)[node_of]
-    return AffinityGraph(probabilities, kept, node_of, position, pairs, level, smoothness(cues))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fewpoint.geometry.agglomerate import Agglomeration
+from fewpoint.backbones.mixing.agglomerate import Agglomeration
 from fewpoint.geometry.graphs import commonest
 from fewpoint.geometry.neighbours import PointTree
 
@@ -26,7 +26,6 @@ class AffinityGraph:
         node_of: (N,) each point's node.
         position: (M, 3) float32, in node voxels, with heights flattened.
         pairs: (E, 2).
-        level: (E,) the level that each pair comes from. Its length doubles with each.
         affinity: (E,) from 0 to 1, how likely a pair is to lie on one object.
     """
 
@@ -35,7 +34,6 @@ class AffinityGraph:
     node_of: np.ndarray
     position: np.ndarray
     pairs: np.ndarray
-    level: np.ndarray
     affinity: np.ndarray
 
 

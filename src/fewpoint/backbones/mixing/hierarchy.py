@@ -1,11 +1,11 @@
 """A hierarchy of neighbour graphs over nodes about one unit apart, each level twice as coarse as the last."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fewpoint.geometry.graphs import edges_of, means
-from fewpoint.geometry.grid import Cells
+from fewpoint.geometry.grid import thin
 from fewpoint.geometry.kernels import kernel, run_split
 from fewpoint.geometry.neighbours import PointTree
 
@@ -32,17 +32,6 @@ class Level:
     delegate: np.ndarray
     parent: np.ndarray
 
-    def moved(self, matrix: np.ndarray) -> "Level":
-        return replace(self, position=self.position @ matrix.astype(np.float32))
-
-
-def thin(position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In each unit cell the point nearest its middle, and for each of the (N, 3) points its cell."""
-    cells = Cells.around(position)
-    kept = np.empty(len(cells), np.int64)
-    _nearest_middle(position, cells.of, kept)
-    return kept, cells.of.astype(np.int64)
-
 
 def build_hierarchy(position: np.ndarray, levels: int) -> list[Level]:
     """Levels over (N, 3) float64 nodes, on grids with a corner at the origin. The first holds the nodes."""
@@ -63,14 +52,14 @@ def build_hierarchy(position: np.ndarray, levels: int) -> list[Level]:
     return hierarchy
 
 
-def node_pairs(hierarchy: list[Level]) -> tuple[np.ndarray, np.ndarray]:
-    """The edges of all levels, as the (E, 2) finest nodes that are their delegates, and their levels."""
+def node_pairs(hierarchy: list[Level]) -> np.ndarray:
+    """The edges of all levels, as the (E, 2) finest nodes that are their delegates."""
     nodes = np.arange(len(hierarchy[0].position))
     pairs = [edges_of(hierarchy[0].neighbours)]
     for level in hierarchy[1:]:
         nodes = nodes[level.delegate]
         pairs.append(nodes[edges_of(level.neighbours)])
-    return np.concatenate(pairs), np.arange(len(pairs), dtype=np.uint8).repeat([len(part) for part in pairs])
+    return np.concatenate(pairs)
 
 
 def local_shapes(position: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
@@ -100,22 +89,6 @@ def pair_geometry(
     arrays = (np.ascontiguousarray(values, np.float32) for values in (position, shapes, channels))
     run_split(_cues, len(pairs), *arrays, np.ascontiguousarray(pairs), cues, grain=32768)
     return cues
-
-
-def smoothness(cues: np.ndarray) -> np.ndarray:
-    """(E,) from 1 for a pair on one plain surface, down to 0 over a crease, a step or a contrast."""
-    return np.exp(-2 * cues[:, 2] - cues[:, 4] ** 2 - 0.3 * cues[:, 7] ** 2)
-
-
-@kernel
-def _nearest_middle(position: np.ndarray, cell: np.ndarray, kept: np.ndarray) -> None:
-    least = np.full(len(kept), np.inf)
-    for i in range(len(position)):
-        square = 0.0
-        for k in range(3):
-            square += (position[i, k] - np.floor(position[i, k]) - 0.5) ** 2
-        if square < least[cell[i]]:
-            least[cell[i]], kept[cell[i]] = square, i
 
 
 @kernel

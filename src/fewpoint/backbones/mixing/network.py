@@ -1,11 +1,13 @@
-"""The head that says whether two nearby points lie on one object."""
+"""The mixing network, and its head that says whether two nearby points lie on one object."""
 
 import torch
 from torch import Tensor, nn
 
-from fewpoint.geometry.hierarchy import PAIR_WIDTH
-from fewpoint.networks.heads import EMBEDDING_WIDTH, Outputs
+from fewpoint.backbones.mixing.hierarchy import PAIR_WIDTH, SHAPE_WIDTH
+from fewpoint.networks.heads import EMBEDDING_WIDTH, Network, Outputs
+from fewpoint.networks.mixing import MixingBackbone
 
+_WIDTHS, _DEPTHS, _SEMANTIC = (48, 64, 96, 128), (1, 2, 2, 3), 64
 _DETAIL, _HIDDEN = 16, 32
 
 
@@ -34,3 +36,24 @@ class Affinity(nn.Module):
         difference = (compared.index_select(0, a) - compared.index_select(0, b)).abs()
         context = added.index_select(0, a) + added.index_select(0, b)
         return self.decide(self.compare(difference) + self.cues(cues) + context).squeeze(1)
+
+
+class MixingNetwork(Network):
+    """The mixing backbone with its heads.
+
+    Attributes:
+        small: (classes,) the nodes of a small training object of each class; 0 if it had none.
+        cohesion: The mean affinity of two nodes on one training object.
+    """
+
+    backbone: MixingBackbone
+    small: Tensor
+    cohesion: Tensor
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__(
+            MixingBackbone(features, _WIDTHS, _DEPTHS, SHAPE_WIDTH), classes, objects=True, hidden=_SEMANTIC
+        )
+        self.affinity = Affinity(_SEMANTIC)
+        self.register_buffer("small", torch.zeros(classes))
+        self.register_buffer("cohesion", torch.tensor(0.5))

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fewpoint.backbones.mixing.hierarchy import Level, build_hierarchy, local_shapes
 from fewpoint.data.plan import Plan
 from fewpoint.geometry.features import describe
-from fewpoint.geometry.grid import View
-from fewpoint.geometry.hierarchy import Level, build_hierarchy, local_shapes, thin
+from fewpoint.geometry.grid import View, thin
 from fewpoint.networks.mixing import LevelInput
 
 LEVELS = 4
@@ -60,19 +60,8 @@ def pick_nodes(xyz: np.ndarray, plan: Plan, view: View) -> tuple[np.ndarray, np.
     return thin(view.place(xyz, plan.node_voxel, 1))
 
 
-def link(xyz: np.ndarray, plan: Plan, view: View) -> list[Level]:
-    """The hierarchy over (M, 3) nodes."""
-    flattened = xyz * [1, 1, plan.flatten]
-    return build_hierarchy(view.place(flattened, plan.node_voxel, LEVELS), LEVELS)
-
-
-def make_nodes(
-    xyz: np.ndarray, channels: np.ndarray, groups: list[np.ndarray], plan: Plan, view: View
-) -> list[Nodes]:
-    """The nodes at each group of points, all described from one pyramid over the whole of `xyz`."""
-    features = describe(xyz, channels, np.concatenate(groups), plan.voxel, plan.levels, view)
-    parts = np.split(features, np.cumsum([len(group) for group in groups[:-1]], dtype=int))
-    return [
-        Nodes(part, channels[group], link(xyz[group], plan, view))
-        for group, part in zip(groups, parts, strict=True)
-    ]
+def make_nodes(xyz: np.ndarray, channels: np.ndarray, points: np.ndarray, plan: Plan, view: View) -> Nodes:
+    """The nodes at these points, described from a pyramid over the whole of `xyz`."""
+    flattened = view.place(xyz[points] * [1, 1, plan.flatten], plan.node_voxel, LEVELS)
+    features = describe(xyz, channels, points, plan.voxel, plan.levels, view)
+    return Nodes(features, channels[points], build_hierarchy(flattened, LEVELS))

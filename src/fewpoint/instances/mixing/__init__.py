@@ -1,1 +1,0 @@
-"""Training and running the mixing backbone, which learns affinities between nearby nodes."""

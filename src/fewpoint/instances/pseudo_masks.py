@@ -1,0 +1,37 @@
+"""Pseudo-masks: a few clicks on an object, grown into all of it, for a network to learn from."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fewpoint.core.labels import ScanLabels
+from fewpoint.data.plan import Plan
+from fewpoint.data.scene import Posterior, Scene, Tile
+
+
+def is_sparse(scene: Scene) -> bool:
+    """Whether under half of the points that might be on objects have labels."""
+    own = slice(None) if scene.core is None else scene.core
+    assert scene.instance is not None
+    return bool(np.count_nonzero(scene.instance[own]) < np.count_nonzero(scene.target[own] < 0))
+
+
+def given_masks(scene: Scene, plan: Plan) -> Scene:
+    """The scene with 0 as the id of stuff, and -1 where the object is not known."""
+    assert scene.instance is not None
+    instance = np.where(plan.has_objects[scene.target], np.where(scene.instance > 0, scene.instance, -1), 0)
+    return replace(scene, instance=np.where(scene.target < 0, -1, instance))
+
+
+def grown_masks(scene: Scene, plan: Plan, infer: Callable[[Tile], Posterior]) -> Scene:
+    """As `given_masks`, from the classes and objects that `infer` finds. Only clicked objects are known."""
+    assert scene.instance is not None
+    index = np.flatnonzero(scene.target >= 0)
+    labels = ScanLabels(index, plan.classes.codes[scene.target[index]], scene.instance[index])
+    every = np.arange(len(scene.xyz))
+    found = infer(Tile(scene.xyz, scene.channels, every, scene.keys, labels, at_home=bool(plan.landmarks)))
+    assert found.separate
+    target = np.where(scene.target >= 0, scene.target, found.probabilities.argmax(1))
+    ids, clicked = found.separate(target).ids, np.count_nonzero(np.unique(scene.instance))
+    return given_masks(replace(scene, target=target, instance=ids * (ids <= clicked)), plan)
