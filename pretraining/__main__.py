@@ -52,7 +52,10 @@ def main() -> None:
     except FewpointError as error:
         parser.exit(1, f"{error}\n")
     encoder = student.encoder.eval()
-    scenes = [merging.scene_of(encoder, number) for number in range(min(arguments.scans, merging.SCANS))]
+    scenes = [
+        merging.scene_of(encoder, number)
+        for number in range(min(arguments.scans, merging.SCANS + merging.ODDITIES))
+    ]
     encoder.merging = merging.train(scenes, min(1, arguments.steps / STEPS))
     safetensors.torch.save_file(encoder.state_dict(), arguments.output)
 

@@ -15,6 +15,7 @@ from fewpoint.instances.superpoints import find_superpoints
 from fewpoint.networks.encoder import WIDTHS, Encoder
 from fewpoint.networks.merging import MergeNetwork
 from pretraining.examples import cropped, voxel_for
+from pretraining.oddities import oddities
 from pretraining.scans import simulate
 from pretraining.scene import Scan
 
@@ -35,7 +36,8 @@ SURVEYS = {
     "landscape, flight": 1,
 }
 """How often each comes up. Things that touch are what there is to learn from."""
-SCANS, _FIRST_SEED = 442, 1_000_000  # far from the encoder's seeds, so that it errs as on new scans
+SCANS, ODDITIES = 442, 90
+_FIRST_SEED = 1_000_000  # far from the encoder's seeds, so that it errs as on new scans
 NODES = 16_000
 """About the most voxels of level 1 in a scene. Larger scans are cropped."""
 DECISIONS, STEPS, LR = 1500, (2000, 8000), 0.005
@@ -43,6 +45,10 @@ DECISIONS, STEPS, LR = 1500, (2000, 8000), 0.005
 
 
 def scene_of(encoder: Encoder, number: int) -> LabelledRegions:
+    """A simulated scan, or after `SCANS` of those, one of `oddities`."""
+    if number >= SCANS:
+        rng = np.random.default_rng(number)
+        return labelled_regions(encoder, oddities(rng), rng)
     surveys = [survey for survey, count in SURVEYS.items() for _ in range(count)]
     scan = simulate(_FIRST_SEED + number, surveys[number % len(surveys)])
     return labelled_regions(encoder, scan, np.random.default_rng(number))

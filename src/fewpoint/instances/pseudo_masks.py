@@ -25,13 +25,22 @@ def given_masks(scene: Scene, plan: Plan) -> Scene:
 
 
 def grown_masks(scene: Scene, plan: Plan, infer: Callable[[Tile], Posterior]) -> Scene:
-    """As `given_masks`, from the classes and objects that `infer` finds. Only clicked objects are known."""
+    """As `given_masks`, from the classes and objects that `infer` finds. Only clicked objects are known.
+
+    An object grows over any class that has objects, and then takes the classes of its own clicks.
+    """
     assert scene.instance is not None
     index = np.flatnonzero(scene.target >= 0)
     labels = ScanLabels(index, plan.classes.codes[scene.target[index]], scene.instance[index])
     every = np.arange(len(scene.xyz))
     found = infer(Tile(scene.xyz, scene.channels, every, scene.keys, labels, at_home=bool(plan.landmarks)))
     assert found.separate
-    target = np.where(scene.target >= 0, scene.target, found.probabilities.argmax(1))
-    ids, clicked = found.separate(target).ids, np.count_nonzero(np.unique(scene.instance))
-    return given_masks(replace(scene, target=target, instance=ids * (ids <= clicked)), plan)
+    chances, splits = found.probabilities + 1e-9, plan.has_objects
+    chances[index] = np.eye(len(splits))[scene.target[index]]
+    guess = chances.argmax(1)
+    ids = found.separate(np.where(splits[guess], splits.argmax(), guess)).ids
+    clicked = np.count_nonzero(np.unique(scene.instance[splits[scene.target]]))
+    ids[ids > clicked] = 0
+    allowed = np.zeros((clicked + 1, len(splits)), bool)
+    allowed[0], allowed[ids[index], scene.target[index]] = True, True
+    return given_masks(replace(scene, target=(chances * allowed[ids]).argmax(1), instance=ids), plan)

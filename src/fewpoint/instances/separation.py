@@ -21,6 +21,9 @@ PEER_SHARE, PEER_PULL, MOST_PULL = 0.7, 2.0, 2.5
 factor of e, up to a limit."""
 MARKED_SHARE, MARKED_PULL = 0.6, 4.0
 """The same beside the marked objects, with no limit: those say what the user means by an object."""
+CLAIM_PULL = 1.5
+"""The less of a class is left unclaimed, the likelier that is part of the clicked objects: by so many logits
+for each factor of e."""
 FRAGMENT, FEWEST_VOXELS = 0.2, 5
 """What is left with less of the usual radius, or fewer voxels, is no object unless it is clicked."""
 
@@ -83,7 +86,12 @@ def _objects(
         radius = candidates.regions.radii[candidates.pairs].min(1)
         pull = np.clip(PEER_PULL * np.log(PEER_SHARE * usual / radius), 0, MOST_PULL)
         taught = MARKED_PULL * np.log(np.maximum(MARKED_SHARE * marked_radius / radius, 1))
-        return candidates.logits(network) - CAUTION + np.maximum(pull, taught)
+        logits = candidates.logits(network) - CAUTION + np.maximum(pull, taught)
+        if claims:
+            held = claims.held(candidates.group, len(candidates.regions)) > 0
+            unclaimed = 1.001 - sizes @ held[candidates.group] / sizes.sum()
+            logits -= CLAIM_PULL * np.log(unclaimed) * held[candidates.pairs].any(1)
+        return logits
 
     last = agglomerate(regions, group, judge, claims)
     count = len(last.regions)
