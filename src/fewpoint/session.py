@@ -126,7 +126,7 @@ class Session:
             return self._given
         if not self.labels.names:
             return Model(self.plan, self._encoder, {})
-        scans = self._training_scans if self.plan.backbone == "moments" else None
+        scans = self._training_scans if self._reads_cache else None
         return Model.fit(self._tiles, self.plan, self.settings, scans)
 
     def prepare(self, index: Sequence[int] | np.ndarray) -> None:
@@ -144,7 +144,7 @@ class Session:
         """
         model, keys = self.model, self._checked(np.arange(self.scan.count) if index is None else index)
         out = np.zeros((len(keys), len(model.plan.classes)), np.float32)
-        if model.plan.backbone == "moments":
+        if self._reads_cache:
             usable = np.isin(keys, self._cache.usable(keys))
             if usable.any():
                 out[usable] = self._cache.classify(Classifier(model.network), keys[usable])
@@ -273,6 +273,11 @@ class Session:
             return FeatureCache(self._scene, encoder_of(self._given.network))
         return FeatureCache(self._scene, self._encoder if self._scene.plan.encoder else None)
 
+    @property
+    def _reads_cache(self) -> bool:
+        """Whether the model's features are those of the cache. Fine-tuning changes them."""
+        return self.plan.backbone == "moments" and bool(self._given or not self.plan.learns_objects)
+
     @cached_property
     def _tile_objects(self) -> dict[tuple[int, int], TileObjects]:
         """By the first and the sum of a tile's keys."""
@@ -330,13 +335,13 @@ class Session:
             probabilities = self._cache.classify(Classifier(model.network), keys)
             if not plan.rates_objects:
                 return Posterior(probabilities)
-            objects = TileObjects(model.network)
-            if not plan.learns_objects:
-                objects = self._tile_objects.setdefault((int(keys[0]), int(keys.sum())), objects)
+            objects = self._tile_objects.setdefault(
+                (int(keys[0]), int(keys.sum())), TileObjects(model.network)
+            )
             return Posterior(probabilities, separate=partial(objects, plan, tile))
 
         inference: Callable[[Plan, Tile], Posterior] = partial(infer, model.network)
-        if cached and self.scan.count <= CACHED_POINTS and model.plan.backbone == "moments":
+        if cached and self.scan.count <= CACHED_POINTS and self._reads_cache:
             self.prepare(np.arange(self.scan.count))
             inference = from_cache
         with local_workers(partial(predict_tile, inference), len(scene.tiles())) as workers:

@@ -1,5 +1,6 @@
 """The default backbone: moment features and the encoder's output, into a light classifier."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -7,14 +8,16 @@ import numpy as np
 from torch import nn
 
 from fewpoint.core import progress
+from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings
 from fewpoint.data.labelled_tiles import LabelledTiles, hold
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Scene, Tile
+from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.grid import View
 from fewpoint.instances.extent import marked_radii, typical_radius
 from fewpoint.instances.fine_tuning import fine_tune
-from fewpoint.instances.pseudo_masks import given_masks, grown_masks, is_sparse
+from fewpoint.instances.pseudo_masks import given_masks, grown_masks, is_sparse, labels_in
 from fewpoint.instances.tile_objects import separator
 from fewpoint.networks.encoder import Encoded, Encoder
 from fewpoint.networks.first_encoder import FirstEncoder
@@ -30,14 +33,15 @@ _VOXELS_PER_RADIUS, _FINEST = 9, 0.7  # of a fine-tuned encoder; the second in p
 
 
 def sized(scenes: LabelledTiles, plan: Plan, settings: Settings) -> Plan:
-    plan = replace(plan, networks=perceptrons.NETWORKS * perceptrons.are_many(scenes.places))
     if scenes.has_objects:
         plan = replace(plan, marked_radii=marked_radii(scenes, plan))
-    if plan.learns_objects:
-        radius = typical_radius(scenes, plan)
-        voxel = float(np.clip(radius / _VOXELS_PER_RADIUS, _FINEST * plan.spacing, plan.voxel))
-        plan = replace(plan, object_radius=radius, object_voxel=voxel)
-    return plan
+    if not plan.learns_objects:
+        return replace(plan, networks=perceptrons.NETWORKS * perceptrons.are_many(scenes.places))
+    radius = typical_radius(scenes, plan)
+    voxel = float(np.clip(radius / _VOXELS_PER_RADIUS, _FINEST * plan.spacing, plan.voxel))
+    return replace(
+        plan, object_radius=radius, voxel=voxel, networks=perceptrons.NETWORKS, first_encoder=False
+    )
 
 
 def build(plan: Plan) -> nn.Module:
@@ -60,41 +64,26 @@ def assembled(network: nn.Module, encoder: nn.Module | None, plan: Plan, device:
 def train(
     scenes: LabelledTiles, plan: Plan, settings: Settings, scans: TrainingScans | None = None
 ) -> tuple[nn.Module, Estimate | None]:
+    if plan.learns_objects:
+        return _fine_tuned(scenes, plan, settings)
     scans = scans or TrainingScans.of(
         scenes.scenes, features.shipped_encoder(plan, settings.device), settings
     )
-    data = scans.training_set(scenes.labels_by_scene(), plan.classes)
-    for_classes = replace(settings, epochs=None) if plan.learns_objects else settings
-    with torch_threads(1):  # the matrices are too small to share
-        classifier, estimate = (
-            perceptrons.train_perceptrons(data, plan, for_classes)
-            if plan.networks
-            else KernelTrainer(data, len(plan.classes), for_classes).learn()
-        )
-    network = assembled(classifier, scans.encoder, plan, settings.device)
-    if plan.learns_objects:
-        assert isinstance(network, Encoded) and network.object_encoder
-        fine_tune(network.object_encoder, masks(scenes, plan, settings, network), plan, settings)
-    return network, estimate
+    return _classifier(scans, scenes.labels_by_scene(), plan, settings)
 
 
-def masks(
-    scenes: LabelledTiles, plan: Plan, settings: Settings, network: nn.Module | None = None
-) -> list[Scene]:
-    """The scenes to learn objects from. Clicks are grown by this backbone's `network`, or by a new one."""
+def masks(scenes: LabelledTiles, settings: Settings) -> tuple[list[Scene], bool]:
+    """The scenes to learn objects from, and whether any clicks were grown for that, with this backbone."""
     held = hold(scenes, settings.seed)
-    plan = replace(plan, backbone="moments", object_voxel=0.0)
-    if network is None and any(map(is_sparse, held)):
-        plan = sized(scenes, replace(plan, learns_objects=False), settings)
+    plan = replace(scenes.plan, backbone="moments", learns_objects=False)
+    found = [given_masks(scene, plan) for scene in held]
+    if sparse := [number for number, scene in enumerate(held) if is_sparse(scene)]:
+        plan = sized(scenes, plan, settings)
         network = train(scenes, plan, replace(settings, epochs=None))[0]
-    found = []
-    for scene in held:
-        if network is not None and is_sparse(scene):
-            found.append(grown_masks(scene, plan, partial(infer, network, plan)))
-        else:
-            found.append(given_masks(scene, plan))
-        progress.report("Growing clicks", len(found), len(held))
-    return found
+        for done, number in enumerate(sparse, 1):
+            found[number] = grown_masks(held[number], plan, partial(infer, network, plan))
+            progress.report("Growing clicks", done, len(sparse))
+    return found, bool(sparse)
 
 
 def halo(plan: Plan) -> float:
@@ -110,3 +99,27 @@ def infer(network: nn.Module, plan: Plan, tile: Tile) -> Posterior:
 
     table = features.TileFeatures(tile, plan, View(), features.encoder_of(network))
     return Posterior(table.map(classify), separate=separator(network, plan, tile, table))
+
+
+def _classifier(
+    scans: TrainingScans, labels: Iterable[ScanLabels], plan: Plan, settings: Settings
+) -> tuple[nn.Module, Estimate | None]:
+    data = scans.training_set(labels, plan.classes)
+    with torch_threads(1):  # the matrices are too small to share
+        network, estimate = (
+            perceptrons.train_perceptrons(data, plan, settings)
+            if plan.networks
+            else KernelTrainer(data, len(plan.classes), settings).learn()
+        )
+    return assembled(network, scans.encoder, plan, settings.device), estimate
+
+
+def _fine_tuned(scenes: LabelledTiles, plan: Plan, settings: Settings) -> tuple[nn.Module, Estimate | None]:
+    """The classifier reads the fine-tuned encoder, and learns from the same masks."""
+    found, grown = masks(scenes, settings)
+    encoder = Encoder.pretrained().to(pick_device(settings.device))
+    fine_tune(encoder, found, plan, settings)
+    scans = TrainingScans.of([TiledScene(scene.store, plan) for scene in scenes.scenes], encoder, settings)
+    labels = labels_in(found, plan, len(scenes.scenes)) if grown else scenes.labels_by_scene()
+    network, estimate = _classifier(scans, labels, plan, replace(settings, epochs=None))
+    return network, None if grown else estimate  # grown labels cannot tell how right they are

@@ -63,7 +63,7 @@ def build(plan: Plan) -> Network:
 
 def train(scenes: LabelledTiles, plan: Plan, settings: Settings) -> tuple[Network, None]:
     method = _method(plan, settings)
-    labelled = moments.masks(scenes, plan, settings) if plan.learns_objects else scenes
+    labelled = moments.masks(scenes, settings)[0] if plan.learns_objects else scenes
     labels, wanted, largest = np.zeros(len(plan.classes)), [], 1
     for scene in labelled:
         target = scene.target[scene.target >= 0]

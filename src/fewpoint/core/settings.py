@@ -123,6 +123,8 @@ class Settings:
             raise FewpointError(
                 f"The {backbone} backbone has no encoder to switch on or off. Leave out that setting."
             )
+        if self.encoder is False and learns_objects:
+            raise FewpointError("Objects are learned by fine-tuning the encoder. Leave out --no-encoder.")
         if self.self_prediction is not None and not learns_objects:
             raise FewpointError(
                 "--self-prediction acts only where objects are learned, which takes labels with object ids "

@@ -101,7 +101,7 @@ class LabelledTiles(Sequence[Scene]):
         if found.instance is not None:
             instance = np.zeros(len(core), np.int64)
             instance[found.index] = found.instance
-        return Scene(xyz, channels, target, instance, core, keys)
+        return Scene(xyz, channels, target, instance, core, keys, self.scenes.index(scene))
 
 
 def hold(scenes: Sequence[Scene], seed: int) -> list[Scene]:

@@ -66,11 +66,11 @@ def with_labels(plan: Plan, labels: Labels, settings: Settings, *, patient: bool
 
     Whoever is `patient` gets an encoder that is fine-tuned on the labelled objects, if those are many.
     """
-    objects = _object_classes(labels, settings)
-    chosen = settings.backbone or (
-        "mixing" if settings.self_prediction or (patient and _many_objects(labels)) else "moments"
-    )
-    learns = bool(objects and labels.has_objects and chosen != "moments")
+    with_ids = _classes_with_ids(labels)
+    objects = with_ids if settings.objects is None else codes_of(settings.objects, labels.names)
+    tunes = settings.self_prediction or (patient and plan.encoder and _many_objects(labels))
+    chosen = settings.backbone or ("mixing" if tunes else "moments")
+    learns = chosen != "moments" and not set(objects).isdisjoint(with_ids)
     backbone = "moments" if chosen == "mixing" else chosen
     settings.refuse_unused(backbone, learns_objects=learns)
     return replace(
@@ -119,11 +119,9 @@ def _many_objects(labels: Labels) -> bool:
     return sum(len(each[each >= LABELS_OF_AN_OBJECT]) for each in counts) >= MANY_OBJECTS
 
 
-def _object_classes(labels: Labels, settings: Settings) -> tuple[int, ...]:
-    if settings.objects is None:
-        with_ids = (scan.classes[scan.instance > 0] for scan in labels.scans if scan.instance is not None)
-        return tuple(sorted({code for classes in with_ids for code in np.unique(classes).tolist()}))
-    return codes_of(settings.objects, labels.names)
+def _classes_with_ids(labels: Labels) -> tuple[int, ...]:
+    each = (scan.classes[scan.instance > 0] for scan in labels.scans if scan.instance is not None)
+    return tuple(sorted({code for classes in each for code in np.unique(classes).tolist()}))
 
 
 def codes_of(objects: Iterable[ClassKey], classes: ClassTable) -> tuple[int, ...]:

@@ -44,8 +44,7 @@ class Plan:
         marked_radii: For each of those, the spread of a small labelled object, or 0. Empty is all 0.
         by_connectivity: Whether objects are the connected pieces of their classes, as in format 2.
         learns_objects: Whether the network was trained on the labelled objects.
-        object_voxel: The finest voxel of an encoder that is fine-tuned on them.
-        object_radius: Their median spread, for the papers' backbones and format 2.
+        object_radius: Their median spread, if so.
         node_voxel: Format 2's mixing backbone sees one point in each voxel of this side.
         flatten: Its factor on heights, which is below 1 for tall objects that stand side by side.
         crop_voxel: The papers' backbones see one point in each voxel of this side.
@@ -72,7 +71,6 @@ class Plan:
     marked_radii: tuple[float, ...] = ()
     by_connectivity: bool = False
     learns_objects: bool = False
-    object_voxel: float = 0.0
     object_radius: float = 0.0
     node_voxel: float = 0.0
     flatten: float = 1.0
@@ -109,7 +107,7 @@ class Plan:
     @property
     def has_object_encoder(self) -> bool:
         """Whether that is another encoder than the one that the classes come from."""
-        return self.rates_objects and (self.learns_objects or self.first_encoder or not self.encoder)
+        return self.rates_objects and (self.first_encoder or not self.encoder)
 
     @property
     def object_margin(self) -> float:

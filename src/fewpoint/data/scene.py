@@ -20,6 +20,7 @@ class Scene:
         instance: (N,) int64 object ids, with 0 for no object or unlabelled; None without object labels.
         core: (N,) bool, the points whose context is whole; None if all are.
         keys: (N,) each point's place in its scan or survey; None if that is its place here.
+        scan: The number of that scan or survey.
     """
 
     xyz: np.ndarray
@@ -28,6 +29,7 @@ class Scene:
     instance: np.ndarray | None = None
     core: np.ndarray | None = None
     keys: np.ndarray | None = None
+    scan: int = 0
 
 
 @dataclass(frozen=True, eq=False)

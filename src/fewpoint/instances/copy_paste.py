@@ -88,7 +88,8 @@ class CopyPaste:
             parts.append((xyz + shift, source.channels[item.points], source.target[item.points], copy))
             if len(parts) > _COPIES:
                 break
-        return Scene(*map(np.concatenate, zip(*parts, strict=True)))
+        xyz, channels, target, instance = map(np.concatenate, zip(*parts, strict=True))
+        return Scene(xyz, channels, target, instance)
 
     def _slide(self, xyz: np.ndarray, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
         """The shortest move, in a direction that neighbours lie in, that leaves an object just touching."""

@@ -48,8 +48,8 @@ class Crops:
     """Draws crops about the known objects of some masks, in random poses, with copies pasted into some."""
 
     def __init__(self, masks: Sequence[Scene], plan: Plan) -> None:
-        self._masks, self._voxel = masks, plan.object_voxel
-        self._copy_paste = CopyPaste(masks, plan.object_radius, plan.object_voxel)
+        self._masks, self._voxel = masks, plan.voxel
+        self._copy_paste = CopyPaste(masks, plan.object_radius, plan.voxel)
         self.objects = np.array([np.count_nonzero(np.unique(_ids(scene)) > 0) for scene in masks])
 
     def draw(self, rng: np.random.Generator) -> Scene:

@@ -1,6 +1,6 @@
 """Pseudo-masks: a few clicks on an object, grown into all of it, for a network to learn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from fewpoint.data.scene import Posterior, Scene, Tile
 
 
 def is_sparse(scene: Scene) -> bool:
-    """Whether under half of the points that might be on objects have labels."""
+    """Whether fewer points have an object id than have no label."""
     own = slice(None) if scene.core is None else scene.core
     assert scene.instance is not None
     return bool(np.count_nonzero(scene.instance[own]) < np.count_nonzero(scene.target[own] < 0))
@@ -44,3 +44,15 @@ def grown_masks(scene: Scene, plan: Plan, infer: Callable[[Tile], Posterior]) ->
     allowed = np.zeros((clicked + 1, len(splits)), bool)
     allowed[0], allowed[ids[index], scene.target[index]] = True, True
     return given_masks(replace(scene, target=(chances * allowed[ids]).argmax(1), instance=ids), plan)
+
+
+def labels_in(masks: Sequence[Scene], plan: Plan, scans: int) -> Iterator[ScanLabels]:
+    """The classes that the masks give to each scan's points, by key."""
+    for scan in range(scans):
+        parts = [ScanLabels(np.zeros(0, np.int64), np.zeros(0, np.uint8))]
+        for scene in masks:
+            if scene.scan == scan:
+                assert scene.keys is not None and scene.core is not None
+                known = scene.core & (scene.target >= 0)
+                parts.append(ScanLabels(scene.keys[known], plan.classes.codes[scene.target[known]]))
+        yield ScanLabels.join(parts)

@@ -33,20 +33,20 @@ class TileObjects:
 
     def __call__(self, plan: Plan, tile: Tile, classes: np.ndarray) -> Objects:
         """For the asked points, which have these class numbers."""
-        voxel, clicks = plan.object_voxel or plan.voxel, np.zeros(len(classes), np.int64)
+        clicks = np.zeros(len(classes), np.int64)
         if not plan.has_objects[classes].any():
             return Objects(clicks, np.zeros(len(classes), np.float32))
         if self._superpoints is None:
             features, self._features = self._features, None
             if features is None or plan.has_object_encoder:
                 bare = replace(tile, channels=tile.channels[:, :0])
-                features = TileFeatures(bare, replace(plan, voxel=voxel), View(), self.encoder)
+                features = TileFeatures(bare, plan, View(), self.encoder)
             self._superpoints = find_superpoints(self.encoder.objects, *features.voxels())
             del features
         if tile.labels is not None and (labels := tile.labels.among(tile.asked)).instance is not None:
             clicks[labels.index] = labels.instance
         numbers = plan.classes.numbers(np.array(plan.object_classes)).tolist()
-        radii = {n: radius / voxel for n, radius in zip_longest(numbers, plan.marked_radii, fillvalue=0)}
+        radii = {n: radius / plan.voxel for n, radius in zip_longest(numbers, plan.marked_radii, fillvalue=0)}
         return separate(self.encoder.merging, self._superpoints, tile.xyz[tile.asked], classes, clicks, radii)
 
 

@@ -93,6 +93,8 @@ def estimate_sentence(estimate: "Estimate | None", plan: "Plan") -> str:
     audit = "fewpoint suggest --audit"
     if estimate is None:
         causes = {"moments": "some large classes have only one click", "built-in": "no point is labelled"}
+        if plan.learns_objects:
+            causes["moments"] = "the classes were learned from clicks that were grown into whole objects"
         cause = causes.get(plan.backbone, f"the {plan.backbone} backbone makes no estimate")
         return f"The accuracy is unknown, since {cause}. To measure it, run {audit}."
     return (
