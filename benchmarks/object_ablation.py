@@ -1,10 +1,10 @@
-"""The Self-Prediction paper's ablation and sweeps, with the mixing backbone on the `maize` plants."""
+"""The Self-Prediction paper's ablation and sweeps, in fine-tuning the encoder on the `maize` plants."""
 
 from sweep import sweep
 
 import fewpoint
 
-EPOCHS = 8  # of the default 45
+EPOCHS = 5  # of the default 15
 VARIANTS = {
     "none": {"variant": "none"},
     "Ins-SP": {"variant": "instance"},

@@ -8,11 +8,11 @@ from papers_speed import seconds
 from sklearn.cluster import MeanShift
 from sklearn.metrics import adjusted_rand_score
 
-import fewpoint
-from fewpoint.backbones.mixing.nodes import make_nodes, pick_nodes
 from fewpoint.geometry.grid import View
+from fewpoint.instances.examples import pyramid_of
 from fewpoint.methods import mean_shift, propagate
 from fewpoint.methods.discriminative import BANDWIDTH
+from fewpoint.networks.encoder import Encoder
 from fewpoint.networks.gather_max import gather_max
 from fewpoint.simulation import simulate_scan
 
@@ -35,17 +35,15 @@ def compare(name, ours, literal, values, other):
 
 
 def learned_embeddings():
-    """The instance head's output at 4,096 points on the objects of a scan that it was not trained on."""
-    taught, other = simulate_scan(seed=0, size=40), simulate_scan(seed=1, size=40)
-    classes, ids = taught.fields["classification"], taught.fields["instance"]
-    model = fewpoint.train(taught.xyz, classes, instance_field=ids, epochs=8)
-    kept = pick_nodes(other.xyz, model.plan, View())[0]
-    (nodes,) = make_nodes(other.xyz, np.zeros((len(other), 0), np.float32), [kept], model.plan, View())
-    features, levels, position = nodes.inputs(model.plan)
+    """The encoder's centres and instance embeddings, at 4,096 points on the objects of a simulated scan."""
+    scan, encoder = simulate_scan(seed=1, size=40), Encoder.pretrained()
+    asked = np.random.default_rng(0).choice(np.flatnonzero(scan.fields["instance"]), 4096, replace=False)
+    pyramid = pyramid_of(scan.xyz, asked, 0.4, View())
     with torch.no_grad():
-        embeddings = model.network.cpu()(features, levels, position=position).instance
-    on_objects = np.flatnonzero(other.fields["instance"][kept])
-    return embeddings[np.random.default_rng(0).choice(on_objects, 4096, replace=False)]
+        voxels, rows = encoder.read(pyramid)
+        cues = encoder.objects(voxels[rows])
+    centres = torch.from_numpy(pyramid.position[asked]).float() + cues.offset
+    return torch.cat([centres / 10, cues.instance], 1)
 
 
 def main():

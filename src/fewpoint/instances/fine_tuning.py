@@ -30,11 +30,13 @@ from fewpoint.training.trainer import fit
 
 STEPS, NODES, LR = 48, 3000, 0.002
 """The steps of an epoch, and about the most voxels of level 1 in the crop of each."""
-FEWEST_EPOCHS, MOST_EPOCHS, EPOCHS_PER_OBJECT = 5, 20, 0.2
+FEWEST_EPOCHS, MOST_EPOCHS, EPOCHS_PER_OBJECT = 5, 15, 0.2
 PASTED, STRETCH = 0.5, 0.15
 """The share of the crops that get copies of objects, and how far each axis of all is stretched."""
 MERGE_CROPS, MERGE_STEPS, MERGE_LR, DECISIONS = 3, 40, 0.002, 1500
 """For each epoch of the encoder's, the crops and steps of the merge network. Then the pairs of each crop."""
+ROUGHNESS, MERGE_ROUGHNESS = 0.3, 1.0
+"""The merge network must see the encoder err, which it hardly does on the very scans that it learned from."""
 CLASS_WEIGHT = 0.5
 
 
@@ -48,24 +50,28 @@ class Crops:
     """Draws crops about the known objects of some masks, in random poses, with copies pasted into some."""
 
     def __init__(self, masks: Sequence[Scene], plan: Plan) -> None:
-        self._masks, self._voxel = masks, plan.voxel
+        self._masks, self._voxel, self._spacing = masks, plan.voxel, plan.spacing
         self._copy_paste = CopyPaste(masks, plan.object_radius, plan.voxel)
         self.objects = np.array([np.count_nonzero(np.unique(_ids(scene)) > 0) for scene in masks])
 
-    def draw(self, rng: np.random.Generator) -> Scene:
+    def draw(self, rng: np.random.Generator, roughness: float) -> Scene:
+        """With a `roughness` of 1 it loses up to half of its points, and those move by up to 0.7 spacings."""
         number = int(rng.choice(len(self._masks), p=self.objects / self.objects.sum()))
         scene = self._copy_paste.apply(number, rng) if rng.random() < PASTED else self._masks[number]
         ids = _ids(scene)
-        middle = scene.xyz[rng.choice(np.flatnonzero(ids > 0))]
-        inside = crop_of(scene.xyz, middle, self._voxel, NODES, rng)
+        middle = rng.choice(np.flatnonzero(ids > 0))
+        inside = crop_of(scene.xyz, scene.xyz[middle], self._voxel, NODES, rng)
+        inside &= rng.random(len(ids)) >= rng.uniform(0, roughness / 2)
+        inside[middle] = True
         pose = np.exp(rng.uniform(-STRETCH, STRETCH, 3)) * [rng.choice([-1, 1]), 1, 1]
-        return Scene(
-            (scene.xyz[inside] - middle) * pose, scene.channels[inside], scene.target[inside], ids[inside]
+        xyz = rng.normal(
+            (scene.xyz[inside] - scene.xyz[middle]) * pose, rng.uniform(0, 0.7 * roughness) * self._spacing
         )
+        return Scene(xyz, scene.channels[inside], scene.target[inside], ids[inside])
 
     def example(self, rng: np.random.Generator) -> Example:
         """Small objects are asked about more often than their share."""
-        crop = self.draw(rng)
+        crop = self.draw(rng, ROUGHNESS)
         ids = _ids(crop)
         known = np.flatnonzero(ids >= 0)
         known = known[one_of_each_voxel(crop.xyz[known], self._voxel, rng)]
@@ -79,7 +85,7 @@ class Crops:
     @torch.no_grad()
     def regions(self, encoder: Encoder, rng: np.random.Generator) -> list[LabelledRegions]:
         """The superpoints of a crop, for each class with known objects."""
-        crop = self.draw(rng)
+        crop = self.draw(rng, MERGE_ROUGHNESS)
         ids, every = _ids(crop), np.arange(len(crop.xyz))
         pyramid = pyramid_of(crop.xyz, every, self._voxel, View.random(rng))
         voxels, voxel_of = encoder.read(pyramid)
