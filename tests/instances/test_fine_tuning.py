@@ -11,7 +11,7 @@ from fewpoint.data.scene import Scene
 from fewpoint.instances import fine_tuning
 from fewpoint.instances.copy_paste import CopyPaste
 from fewpoint.instances.extent import object_radii
-from tests.instances.orchard import BALL, GROUND, clicks_on, orchard, scores
+from tests.instances.orchard import clicks_on, orchard, scores
 
 
 @pytest.fixture
@@ -71,16 +71,6 @@ def test_the_seed_and_each_variant_of_self_prediction_decide_the_weights(brief):
     assert torch.equal(usual, weights())
     for settings in ({"seed": 1}, {"weight": 2}, *({"variant": v} for v in ("none", "instance", "semantic"))):
         assert not torch.equal(usual, weights(**settings)), settings
-
-
-def test_a_class_without_ids_is_split_too(brief):
-    xyz, classes, ids = orchard(0, side=2)
-    _, found = fewpoint.segment(
-        xyz, classes, instance_field=ids, objects=[GROUND, BALL], backbone="mixing", epochs=1
-    )
-    assert found.instance[ids == 0].all()
-    assert len(np.unique(found.instance[ids > 0])) == 8
-    assert not set(found.instance[ids == 0]) & set(found.instance[ids > 0])
 
 
 def test_a_few_clicks_tell_an_objects_radius():

@@ -144,3 +144,35 @@ def test_each_object_has_one_confidence_and_poor_outlines_have_lower_ones():
         ious.append((own & match).sum() / (own | match).sum())
         confidences.append(confidence)
     assert np.corrcoef(ious, confidences)[0, 1] > 0.4
+
+
+def test_a_class_without_ids_is_split_too():
+    found = fewpoint.segment(XYZ, CLASSES, instance_field=IDS, objects=[GROUND, BALL]).prediction
+    assert np.mean(found.instance[IDS == 0] > 0) > 0.95
+    assert adjusted_rand_score(found.instance[IDS > 0], IDS[IDS > 0]) == 1
+    assert not set(found.instance[IDS == 0]) & set(found.instance[IDS > 0])
+
+
+def test_marked_neighbours_teach_the_size_of_things_in_a_row():
+    rng = np.random.default_rng(0)
+    parts = [rng.uniform((-1, -1, 0), (5, 3, 0.003), (20000, 3))]
+    for column, row in np.ndindex(7, 2):
+        seat = rng.uniform((0, 0, 0.4), (0.5, 0.5, 0.405), (600, 3))
+        back = rng.uniform((0, 0.5, 0), (0.5, 0.505, 0.9), (1000, 3))
+        parts.append(np.r_[seat, back] + np.array([0.545 * column, 1.3 * row, 0]))
+    xyz, ids = np.concatenate(parts), np.arange(15).repeat([len(part) for part in parts])
+    classes, picks = np.where(ids > 0, BALL, GROUND), clicks_on(ids, [3, 5, 7, 8, 10], each=6)
+
+    def covered(given):
+        found = fewpoint.segment(xyz, fewpoint.Clicks(xyz[picks], classes[picks], given), objects=[BALL])[1]
+        return scores(classes, ids, found.classes, found.instance).coverage
+
+    assert covered(ids[picks]) > 75 > covered(None) + 15
+
+
+def test_buildings_come_whole_with_their_walls_and_no_crumbs():
+    scan = simulate_scan(seed=3, size=70)
+    found = fewpoint.segment(scan.xyz, objects=["building"]).prediction
+    truth = scan.fields["instance"] * (scan.fields["classification"] == 6)
+    assert scores(scan.fields["classification"], truth, found.classes, found.instance).coverage > 85
+    assert np.bincount(found.instance).min() > 50

@@ -75,7 +75,7 @@ class Pyramid:
         column_of, solid = columns[0].of[voxel_of], outliers.in_company(self.voxels)[voxel_of]
         self.columns = terrain.columns(self.position, column_of, solid, columns, self.column_ladder)
 
-    def rows(self, part: slice = slice(None), width: int = 0) -> np.ndarray:
+    def rows(self, part: slice | np.ndarray = slice(None), width: int = 0) -> np.ndarray:
         """Float32 rows for this part of the asked points. A larger `width` leaves columns to fill."""
         asked, first = self.asked[part], self.ladder.first[part]
         out = np.empty((len(asked), max(width, self.width)), np.float32)

@@ -59,6 +59,11 @@ class Round(NamedTuple):
 
         return rowwise(judge, between).cpu().numpy()
 
+    @torch.no_grad()
+    def wholeness(self, network: MergeNetwork) -> np.ndarray:
+        """(R,) logits of each region's IoU with the object that it lies on."""
+        return network.wholeness(torch.from_numpy(self.own).to(network.device)).cpu().numpy()
+
 
 def agglomerate(
     regions: Regions, group: np.ndarray, judge: Callable[[Round], np.ndarray], claims: Claims | None

@@ -74,6 +74,14 @@ class Regions:
         squares = self.sums[:, [PRODUCTS, PRODUCTS + 3, PRODUCTS + 5]].sum(1) / self.sizes
         return np.sqrt((squares - np.square(self.centroids).sum(1)).clip(0) + 0.25)
 
+    def widths(self, groups: np.ndarray) -> np.ndarray:
+        """For (P, K) groups of regions, the greatest standard deviation of each in a level direction."""
+        count, x, y, xx, xy, yy = (
+            self.sums[:, [COUNT, PLACE, PLACE + 1, PRODUCTS, PRODUCTS + 1, PRODUCTS + 3]][groups].sum(1).T
+        )
+        xx, xy, yy = xx - x * x / count, xy - x * y / count, yy - y * y / count
+        return np.sqrt(((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)).clip(0) / count)
+
     def neighbours(self) -> np.ndarray:
         """(P, 2): the edges, then the pairs that do not touch although one is among the other's nearest."""
         places, key = self.centroids, np.array([len(self), 1])

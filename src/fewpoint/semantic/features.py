@@ -49,7 +49,7 @@ class TileFeatures:
             with torch.inference_mode():
                 self._context, self._nodes = encoder.read(self._pyramid)
 
-    def read(self, part: slice = slice(None)) -> np.ndarray:
+    def read(self, part: slice | np.ndarray = slice(None)) -> np.ndarray:
         """(M, `feature_width`) float32, for this part of the asked points."""
         rows = self._pyramid.rows(part, self._width)
         if self._encoder:
