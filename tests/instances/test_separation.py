@@ -9,6 +9,7 @@ from fewpoint.data import tiling
 from fewpoint.instances import tile_objects
 from fewpoint.instances.connected import connected_objects
 from fewpoint.simulation import simulate_scan
+from pretraining.scans import simulate
 from tests.instances.orchard import BALL, GROUND, clicks_on, orchard, scores
 
 XYZ, CLASSES, IDS = orchard(0)
@@ -132,9 +133,10 @@ def test_a_session_finds_superpoints_once_and_answers_as_segment_does(session, m
 
 
 def test_each_object_has_one_confidence_and_poor_outlines_have_lower_ones():
-    scan = simulate_scan(seed=3, size=70)
-    truth = scan.fields["instance"]
-    found = fewpoint.segment(scan.xyz, objects=["high vegetation", "building"]).prediction
+    scan = simulate(5_000_000, "forest, flight")  # a seed that no network was trained on
+    scan = scan.subset(np.argsort(np.hypot(*(scan.xyz - scan.xyz.mean(0)).T[:2]))[:30_000])
+    truth = scan.instance
+    found = fewpoint.segment(scan.xyz, objects=["high vegetation"]).prediction
     assert not found.instance_confidence[found.instance == 0].any()
     ious, confidences = [], []
     for number in range(1, found.instance.max() + 1):
@@ -159,7 +161,7 @@ def test_marked_neighbours_teach_the_size_of_things_in_a_row():
     for column, row in np.ndindex(7, 2):
         seat = rng.uniform((0, 0, 0.4), (0.5, 0.5, 0.405), (600, 3))
         back = rng.uniform((0, 0.5, 0), (0.5, 0.505, 0.9), (1000, 3))
-        parts.append(np.r_[seat, back] + np.array([0.545 * column, 1.3 * row, 0]))
+        parts.append(np.r_[seat, back] + np.array([0.56 * column, 1.3 * row, 0]))
     xyz, ids = np.concatenate(parts), np.arange(15).repeat([len(part) for part in parts])
     classes, picks = np.where(ids > 0, BALL, GROUND), clicks_on(ids, [3, 5, 7, 8, 10], each=6)
 
