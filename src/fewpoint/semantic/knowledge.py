@@ -56,6 +56,11 @@ class Knowledge:
         held = ((self._unlabelled @ _ON_TERRAIN)[:, None] + OFF_TERRAIN) ** lying
         return _rows_to_one(self._mapped(guess, labelled, clicks) * held).astype(np.float32)
 
+    def by_kind(self, features: Tensor) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The chance of each kind, and of each built-in class, at the unlabelled points and at these."""
+        both = self._unlabelled, self._kinds(features)
+        return [both, (both[0] @ _MEMBERS, both[1] @ _MEMBERS)]
+
     def _mapped(self, guess: np.ndarray, labelled: np.ndarray, clicks: np.ndarray) -> np.ndarray:
         strength = 1 / (1 + (clicks.sum() / guess.shape[1] / FADE) ** 3)
         joint = self._unlabelled.T @ guess / len(guess) + 1e-6
