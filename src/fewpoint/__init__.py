@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fewpoint.api.evaluate import evaluate
     from fewpoint.api.predict import predict
+    from fewpoint.api.review import review
     from fewpoint.api.segment import segment
     from fewpoint.api.suggest import suggest
     from fewpoint.api.train import train
@@ -29,6 +30,7 @@ __all__ = [
     "load",
     "predict",
     "read",
+    "review",
     "segment",
     "suggest",
     "train",
@@ -42,7 +44,7 @@ _HOMES = {
     "io": ("Clicks", "read", "write"),
     "model": ("Model", "load"),
     "session": ("Session",),
-    **{f"api.{name}": (name,) for name in ("evaluate", "predict", "segment", "suggest", "train")},
+    **{f"api.{name}": (name,) for name in ("evaluate", "predict", "review", "segment", "suggest", "train")},
 }
 
 

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import nn
@@ -17,18 +18,21 @@ from fewpoint.backbones import backbone_of, infer, moments
 from fewpoint.core.classes import ClassTable
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
+from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings
 from fewpoint.data.compatibility import open_scene
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Channel, Plan
 from fewpoint.data.scene import Posterior, Tile
-from fewpoint.inference.stored import Rules
+from fewpoint.inference.rules import Rules
 from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.io import ScanLike, atomic, check_output, open_scan, recording
+from fewpoint.networks.encoder import Encoded
 from fewpoint.semantic.estimate import Estimate
+from fewpoint.semantic.first_guess import FirstGuess
 from fewpoint.semantic.training_set import TrainingScans
-from fewpoint.training.devices import pick_device
+from fewpoint.training.devices import pick_device, torch_threads
 
 FORMAT, OLDEST_FORMAT = 3, 2
 """Raise the format when a feature, a layer or a field of the plan changes its meaning, and migrate."""
@@ -66,6 +70,19 @@ class Model:
             plan, network.eval(), dict(zip(plan.classes, tiles.clicks.tolist(), strict=True)), estimate
         )
 
+    @classmethod
+    def from_guess(
+        cls, guess: FirstGuess, scans: TrainingScans, labels: Iterable[ScanLabels], plan: Plan, seed: int
+    ) -> "Model":
+        """The default backbone, from a first guess and the labels of each scene, by key."""
+        usable = scans.usable(labels)
+        counts = np.bincount(np.concatenate([each.classes for each in usable]), minlength=256)
+        data = scans.training_set(usable, plan.classes)
+        with torch_threads(1):
+            network: nn.Module = guess.learn(data, plan.classes, seed)
+        clicks = {code: int(counts[code]) + guess.clicks.get(code, 0) for code in plan.classes}
+        return cls(plan, Encoded(scans.encoder, network).eval() if scans.encoder else network, clicks)
+
     def infer(self, tile: Tile) -> Posterior:
         return infer(self.network, self.plan, tile)
 
@@ -75,24 +92,27 @@ class Model:
         output: str | os.PathLike | None = None,
         *,
         keep_classes: Collection[int | str] = (),
+        change: Collection[int | str] | None = None,
         min_confidence: float = 0.0,
         up: str | None = None,
         overwrite: bool = False,
     ) -> Prediction:
-        """Classify a file, a `Cloud` or an (N, 3) array.
+        """Classify a file, a `Cloud`, an (N, 3) array, a laspy `LasData` or a data frame.
 
         Args:
             scan: The points.
             output: Where to write the scan with its classes too, in the format that the extension names.
             keep_classes: Points that already have one of these classes keep it.
+            change: Only points that now have one of these classes may change, and only to a clicked class.
             min_confidence: Points whose class is less sure than this, from 0 to 1, are left unclassified.
             up: As for `train`.
             overwrite: Whether to replace a file that is not fewpoint's own unedited output.
         """
-        opened, rules = open_scan(scan, up=up), Rules.of(self.plan.classes, keep_classes, min_confidence)
+        opened = open_scan(scan, up=up)
+        rules = Rules.of(self.plan.classes, keep_classes, min_confidence, change, self.clicks)
         check_output(output, [], opened, overwrite=overwrite)
         rules.check(opened)
-        scene = open_scene(self.plan, [opened], keep_classes=bool(rules.keep))
+        scene = open_scene(self.plan, [opened], keep_classes=bool(rules.kept))
         with local_workers(
             partial(predict_tile, partial(infer, self.network)), len(scene.tiles())
         ) as workers:

@@ -21,7 +21,8 @@ from fewpoint.data.scene import Posterior, Tile
 from fewpoint.data.store import PointStore, has_class_codes
 from fewpoint.data.subsets import points_at, sample_index, tiles_around
 from fewpoint.data.tiling import TiledScene
-from fewpoint.inference.stored import Rules, StoredPrediction
+from fewpoint.inference.rules import Rules
+from fewpoint.inference.stored import StoredPrediction
 from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.io import (
@@ -32,18 +33,20 @@ from fewpoint.io import (
     label_paths,
     open_scan,
     read_labels,
-    recording,
 )
+from fewpoint.io.labels.held import classes_held, codes_to_change
 from fewpoint.model import Model
 from fewpoint.networks.encoder import Encoder
 from fewpoint.products.audit import audit, held_out_answers
-from fewpoint.products.object_table import require_objects, write_object_table
+from fewpoint.products.deliverables import Deliverables
+from fewpoint.products.delivery import Delivery
 from fewpoint.semantic import label_noise
 from fewpoint.semantic.active_learning import choose
 from fewpoint.semantic.classifying import Classifier
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.feature_cache import FeatureCache
 from fewpoint.semantic.features import encoder_of
+from fewpoint.semantic.first_guess import FirstGuess
 from fewpoint.semantic.learner import KernelTrainer
 from fewpoint.semantic.suggestions import Doubt, Suggestions
 from fewpoint.semantic.training_set import TrainingScans
@@ -64,9 +67,10 @@ class Session:
     in temporary files.
 
     Args:
-        scan: A file, a `Cloud` or an (N, 3) array.
+        scan: A file, a `Cloud`, an (N, 3) array, a laspy `LasData` or a data frame.
         labels: The first labels, if any. They and the next four arguments are as for `train`.
-        model: A model to predict with, until a label is added or removed.
+        model: A model to start from. It predicts as it is while there are no labels, and they then mend it.
+        change: Only points that now have one of these classes may change, and only to a clicked class.
         settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
     """
 
@@ -80,9 +84,10 @@ class Session:
         unlabelled: float | Collection[float] | None = None,
         up: str | None = None,
         model: Model | None = None,
+        change: Collection[int | str] | None = None,
         **settings: Any,
     ) -> None:
-        self.scan, self.settings, self._given = open_scan(scan, up=up), Settings.of(settings), model
+        self.scan, self.settings, self._start = open_scan(scan, up=up), Settings.of(settings), model
         pick_device(self.settings.device)
         self._inputs = label_paths(labels)
         self.labels = read_labels(
@@ -91,8 +96,14 @@ class Session:
             label_field=label_field,
             instance_field=instance_field,
             unlabelled=unlabelled,
+            change=change,
             for_training=False,
         )
+        held = (self.labels.known or classes_held(self.scan, "--change")) if change else {}
+        self._change = codes_to_change(held, change or (), self.scan.name)
+        if model:
+            self.labels = self.labels.beside(model.plan.classes)
+        self._given = None if self.labels.names else model
 
     def add(self, labels: LabelsLike) -> None:
         """Add labels in any form that `train` takes. A point's new label replaces its old one."""
@@ -117,6 +128,8 @@ class Session:
             self.settings.refuse_without_labels()
             plan = built_in.planned(self._encoder, self._scene.store, self._scene.plan)
             return replace(plan, object_classes=codes_of(self.settings.objects or (), plan.classes))
+        if self._guess:
+            return self._guess.planned(self._scene.plan, self.labels, self.settings)
         return backbone_of(self._tiles.plan).sized(self._tiles, self._tiles.plan, self.settings)
 
     @cached_property
@@ -125,6 +138,10 @@ class Session:
             return self._given
         if not self.labels.names:
             return Model(self.plan, self._encoder, {})
+        if self._guess:
+            return Model.from_guess(
+                self._guess, self._training_scans, self.labels.scans, self.plan, self.settings.seed
+            )
         scans = self._training_scans if self.plan.backbone == "moments" else None
         return Model.fit(self._tiles, self.plan, self.settings, scans)
 
@@ -174,7 +191,7 @@ class Session:
         keys = np.setdiff1d(keys if pool is None else pool[keys], labelled)
         seen = np.union1d(labelled[sample_index(len(labelled), _MOST_CLICKS, rng)], skip)
         keys = self._cache.usable(np.union1d(keys, seen))
-        chances = self.probabilities(keys) if self._given or len(self.labels.names) > 1 else None
+        chances = self.probabilities(keys) if self._start or len(self.labels.names) > 1 else None
         features = self._cache.read(keys)[0]
         chosen, novel = choose(features, chances, np.isin(keys, seen), count, rng, turn=len(skip))
 
@@ -223,33 +240,30 @@ class Session:
         output: PathLike | None,
         *,
         model: PathLike | None = None,
-        object_table: PathLike | None = None,
         keep_classes: Collection[int | str] | None = (),
         min_confidence: float = 0.0,
         overwrite: bool = False,
+        **deliverables: Any,
     ) -> StoredPrediction:
-        """Write the classified scan, and the model and the table of objects if they are named.
+        """Write the classified scan, and the model and any `Deliverables` that are named.
 
         The other arguments are `Model.predict`'s.
         The prediction that it returns stays on disk until its `whole` or `chunks` are asked for.
         """
+        wanted = Deliverables(**deliverables)
         check_outputs(
-            [(output, self.scan), (model, "model"), (object_table, "table")],
+            [(output, self.scan), (model, "model"), *wanted.files],
             [self.scan.path, *self._inputs],
             overwrite=overwrite,
         )
         rules = self._rules(keep_classes, min_confidence)
-        if object_table:
-            require_objects(self.plan)
+        wanted.check_scan(self.scan, output)
+        wanted.check(self.plan, rules.kept)
         with finishing_all():
             if model:
                 self.model.write_checked(model, overwrite=overwrite)
             stored = self._predict(rules, cached=False)
-            if output is not None:
-                stored.write(output, overwrite=overwrite)
-            if object_table:
-                with recording(object_table, overwrite=overwrite):
-                    write_object_table([stored], object_table)
+            Delivery(wanted).hand_over(stored, output, overwrite=overwrite)
         return stored
 
     @cached_property
@@ -277,9 +291,20 @@ class Session:
         return TrainingScans([[self._cache]], self.settings)
 
     @cached_property
+    def _started(self) -> "Session":
+        return Session(self.scan, model=self._start, device=self.settings.device)
+
+    @cached_property
+    def _guess(self) -> FirstGuess | None:
+        """What fills in for the classes that the labels leave out, if they leave any."""
+        if start := self._start:
+            return FirstGuess(
+                start.plan.classes, self._started.probabilities, start.clicks, start.plan.object_classes
+            )
+        return FirstGuess.of_the_rest(self.labels, self._change)
+
+    @cached_property
     def _tiles(self) -> LabelledTiles:
-        if len(self.labels.names) < 2:
-            raise FewpointError(f"{self.scan.name} has labels of only one class. Add some of another.")
         plan = with_labels(self._scene.plan, self.labels, self.settings)
         return LabelledTiles([self._scene.store], self.labels, plan)
 
@@ -298,19 +323,16 @@ class Session:
         return learner.keys[rows], plan.classes.codes[learner.check.probabilities[rows].argmax(1)]
 
     def _relabel(self, labels: Labels) -> None:
-        stale = [
-            "plan",
-            "model",
-            "_tiles",
-            "_doubtful",
-            *(["_scene", "_cache", "_training_scans"] if self._given else []),
-        ]
+        given = None if labels.names else self._start
+        stale = ["plan", "model", "_guess", "_tiles", "_doubtful"]
+        stale += ["_scene", "_cache", "_training_scans"] * (given is not self._given)
         for name in stale:
             vars(self).pop(name, None)
-        self.labels, self._given = labels, None
+        self.labels, self._given = labels, given
 
     def _rules(self, keep_classes: Collection[int | str] | None, min_confidence: float) -> Rules:
-        rules = Rules.of(self.plan.classes, keep_classes, min_confidence)
+        clicks = dict.fromkeys(self.labels.names, 1) or (self._start.clicks if self._start else {})
+        rules = Rules.of(self.plan.classes, keep_classes, min_confidence, self._change, clicks)
         rules.check(self.scan)
         return rules
 

@@ -6,23 +6,30 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fewpoint.backbones import built_in, infer
 from fewpoint.core.built_in import EVERY
 from fewpoint.core.errors import FewpointError
+from fewpoint.core.settings import listed
 from fewpoint.data.compatibility import open_scene
+from fewpoint.data.measuring import codes_of
 from fewpoint.data.plan import Plan
+from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.features import LEVELS
 from fewpoint.inference.batch import Job, Outcome, predict_files
 from fewpoint.inference.cluster import cluster_workers
-from fewpoint.inference.stored import Rules
+from fewpoint.inference.rules import Rules
+from fewpoint.inference.stored import StoredPrediction
 from fewpoint.inference.tiles import predict_tile
 from fewpoint.inference.workers import local_workers
-from fewpoint.io import provenance, scan_paths
+from fewpoint.io import Scan, check_outputs, provenance, scan_paths
+from fewpoint.io.in_memory import DataFrame
 from fewpoint.io.scan import checked_up
 from fewpoint.model import Model, load
 from fewpoint.networks.encoder import Encoder
-from fewpoint.products.object_table import require_objects, write_object_table
+from fewpoint.products.deliverables import Deliverables
+from fewpoint.products.delivery import Delivery
 from fewpoint.training.devices import pick_device
 
 
@@ -33,13 +40,16 @@ def predict(
     *,
     tiles: bool = False,
     keep_classes: Collection[int | str] | None = None,
+    change: Collection[int | str] | None = None,
     min_confidence: float = 0.0,
+    objects: Collection[int | str] | None = None,
     object_tables: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     device: str = "auto",
     up: str | None = None,
     overwrite: bool = False,
+    **deliverables: Any,
 ) -> list[Outcome]:
     """Classify files of any size into `folder`, each under its own name.
 
@@ -51,6 +61,8 @@ def predict(
         folder: Where the results go.
         tiles: Whether the files are parts of one survey, which share context and objects.
         keep_classes: Points that already have one of these classes keep it.
+        change: Only points that now have one of these classes may change, and only to a clicked class.
+        objects: With no model, the built-in classes to split into objects.
         min_confidence: Points whose class is less sure than this, from 0 to 1, are left unclassified.
         object_tables: Whether to write a CSV of objects beside each result; with `tiles`, one `objects.csv`.
         workers: The number of Dask processes to start on this machine.
@@ -58,27 +70,50 @@ def predict(
         device: Where a model that is given as a file runs, here or on the workers.
         up: As for `train`.
         overwrite: Whether to replace a file that is not fewpoint's own unedited output.
+        deliverables: Any of `Deliverables`. Each file covers all the scans, and a raster needs `tiles`.
     """
-    given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, str) else [scans]
+    given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, str | DataFrame) else [scans]
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
         raise FewpointError("predict takes files or folders. For points in memory, use Model.predict.")
     paths = _scans_to_predict(given, Path(folder).resolve())
     model_file = [Path(model)] if isinstance(model, str | os.PathLike) else []
+    wanted = Deliverables(**deliverables)
+    check_outputs(wanted.files, [*paths, *model_file], overwrite=overwrite)
+    if (wanted.terrain or wanted.canopy) and len(paths) > 1 and not tiles:
+        raise FewpointError(
+            f"One raster cannot hold {len(paths):,} separate scans. If they are parts of one survey, add --tiles. "
+            "If not, give one scan at a time."
+        )
     here = "cpu" if scheduler else device
     if model is None:
         encoder = Encoder.pretrained().to(pick_device(here))
-        opener = partial(built_in.open_scene, encoder)
-        model = Model(Plan(classes=EVERY, spacing=1, voxel=1, levels=LEVELS), encoder, {})
+        split = codes_of(listed(objects) or (), EVERY)
+        opener = partial(_built_in_scene, encoder, split)
+        model = Model(
+            Plan(classes=EVERY, spacing=1, voxel=1, levels=LEVELS, object_classes=split), encoder, {}
+        )
+    elif objects is not None:
+        raise FewpointError("A model knows which classes it splits. Leave out --objects, or train with it.")
     else:
         model = model if isinstance(model, Model) else load(model, device=here)
         opener = partial(open_scene, model.plan)
-    rules = Rules.of(model.plan.classes, keep_classes, min_confidence)
+    rules = Rules.of(model.plan.classes, keep_classes, min_confidence, change, model.clicks)
     up = checked_up(up)
-    if object_tables:
-        require_objects(model.plan)
-    recipe = provenance.digest(replace(model, clicks={}, estimate=None).to_bytes(), repr(rules), repr(up))
-    write_table = write_object_table if object_tables else None
-    job = Job(opener, bool(model.plan.object_classes), rules, recipe, write_table, up, overwrite)
+    replace(wanted, object_table="objects.csv" if object_tables else wanted.object_table).check(
+        model.plan, rules.kept
+    )
+    options = repr((rules, up, wanted.height, wanted.resolution, wanted.ground_classes))
+    job = Job(
+        open_scene=opener,
+        has_objects=bool(model.plan.object_classes),
+        rules=rules,
+        recipe=provenance.digest(replace(model, clicks={}, estimate=None).to_bytes(), options),
+        write_table=partial(_write_table, wanted) if object_tables else None,
+        collector=Delivery(wanted, by_scan=not tiles),
+        check=wanted.check_scan,
+        up=up,
+        overwrite=overwrite,
+    )
     with ExitStack() as stack:
         cluster = None
         if workers is not None or scheduler is not None:
@@ -94,6 +129,21 @@ def predict(
             other_inputs=model_file,
             tiles=tiles,
         )
+
+
+def _built_in_scene(
+    encoder: Encoder, objects: tuple[int, ...], scans: Sequence[Scan], **options: Any
+) -> TiledScene:
+    scene = built_in.open_scene(encoder, scans, **options)
+    return TiledScene(scene.store, replace(scene.plan, object_classes=objects))
+
+
+def _write_table(
+    wanted: Deliverables, results: Sequence[StoredPrediction], path: Path, **recorded: Any
+) -> None:
+    delivery = Delivery(replace(wanted, object_table=path, terrain=None, canopy=None, height=False))
+    delivery.add(results)
+    delivery.write(**recorded)
 
 
 def _scans_to_predict(given: Sequence[str | os.PathLike], folder: Path) -> list[Path]:

@@ -1,15 +1,16 @@
 """`train`: from the labels of one scan or many to a model."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fewpoint.backbones import backbone_of
 from fewpoint.core.errors import first_few
-from fewpoint.core.labels import Labels, LabelStore
+from fewpoint.core.labels import Labels, LabelStore, ScanLabels
 from fewpoint.core.settings import Settings
 from fewpoint.core.spill import Spill
 from fewpoint.data.labelled_tiles import LabelledTiles
@@ -17,6 +18,7 @@ from fewpoint.data.measuring import measure, shared_fields, with_labels
 from fewpoint.data.plan import Plan
 from fewpoint.data.store import PointStore
 from fewpoint.data.survey import check_survey
+from fewpoint.data.tiling import TiledScene
 from fewpoint.io import (
     LabelsLike,
     Scan,
@@ -26,6 +28,9 @@ from fewpoint.io import (
 )
 from fewpoint.io.scan import in_turn
 from fewpoint.model import Model
+from fewpoint.semantic.features import shipped_encoder
+from fewpoint.semantic.first_guess import FirstGuess
+from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import pick_device
 
 log = logging.getLogger(__name__)
@@ -45,10 +50,10 @@ def train(
     """Learn a model from one scan or many.
 
     Args:
-        scans: Files, folders, `Cloud`s or (N, 3) arrays.
+        scans: Files, folders, `Cloud`s, (N, 3) arrays, laspy `LasData` or data frames.
         labels: A clicks file, `CLASS=FILE`, `Clicks`, a list of those, or a mapping from class to files. Or a
             class for every point, negative where there is none: an (N,) array for each scan.
-        label_field: The scans' own field that holds the classes, in place of `labels`.
+        label_field: The scans' own field that holds classes. Where `labels` has one too, that wins.
         instance_field: With a class for every point, the field or the arrays that hold object ids.
         unlabelled: With a class for every point, the value or values that mean "no label".
         tiles: Whether the scans are parts of one survey, and give each other context.
@@ -59,13 +64,16 @@ def train(
     found = read_labels(
         opened, labels, label_field=label_field, instance_field=instance_field, unlabelled=unlabelled
     )
-    return Model.fit(*plan_training(opened, found, chosen, tiles=tiles), chosen)
+    return plan_training(opened, found, chosen, tiles=tiles)[1]()
 
 
 def plan_training(
     scans: Sequence[Scan], labels: Labels, settings: Settings, *, tiles: bool
-) -> tuple[LabelledTiles, Plan]:
-    """Read and measure labelled scans. Unless they are the `tiles` of one survey, each stands alone."""
+) -> tuple[Plan, Callable[[], Model]]:
+    """Read and measure labelled scans, and give their plan and the function that then trains.
+
+    Unless they are the `tiles` of one survey, each stands alone.
+    """
     pick_device(settings.device)
     counts = list(map(len, labels.scans))
     if not tiles and not all(counts):  # they would add nothing, and skew the plan
@@ -77,6 +85,21 @@ def plan_training(
     groups, spill = [scans] if tiles else ([scan] for scan in in_turn(scans)), Spill()
     stores = [PointStore(group, names, spill=spill) for group in groups]
     check_survey(stores[0])
+    if guess := FirstGuess.of_the_rest(labels):
+        plan = guess.planned(measure(stores, settings), labels, settings)
+        scenes, encoder = (
+            [TiledScene(store, plan) for store in stores],
+            shipped_encoder(plan, settings.device),
+        )
+        by_key = [_by_key(labels, stores[0])] if tiles else labels.scans
+        views = TrainingScans.of(scenes, encoder, settings)
+        return plan, partial(Model.from_guess, guess, views, by_key, plan, settings.seed)
     plan = with_labels(measure(stores, settings), labels, settings)
     labelled = LabelledTiles(stores, labels, plan)
-    return labelled, backbone_of(plan).sized(labelled, plan, settings)
+    plan = backbone_of(plan).sized(labelled, plan, settings)
+    return plan, partial(Model.fit, labelled, plan, settings)
+
+
+def _by_key(labels: Labels, survey: PointStore) -> ScanLabels:
+    own = zip(labels.scans, survey.firsts[:-1], strict=True)
+    return ScanLabels.join([replace(each, index=each.index + first) for each, first in own])

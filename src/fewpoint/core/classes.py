@@ -105,6 +105,12 @@ class ClassTable(dict[int, str]):
         wanted = set(codes)
         return ClassTable({code: name for code, name in self._given.items() if code in wanted})
 
+    def titles(self) -> dict[int, str]:
+        """The names, with LAS's own for bare codes, unless some code shows that they are not LAS's."""
+        standard = {code: name for name, code in reversed(STANDARD_CODES.items())}
+        bare = [code for code, key in self.keys_given().items() if key == code and code < FIRST_FREE_CODE]
+        return self | ({code: standard[code] for code in bare} if standard.keys() >= set(bare) else {})
+
     def code_of(self, text: ClassKey) -> int:
         """The code that a user means: a number, one of these names, or the name of a standard LAS class."""
         text = str(text)
@@ -158,10 +164,13 @@ def checked_code(number: float, where: str) -> int:
     return int(number)
 
 
-def assign_codes(classes: Iterable[ClassKey]) -> tuple[dict[ClassKey, int], ClassTable]:
+def assign_codes(
+    classes: Iterable[ClassKey], known: Mapping[int, str] = {}
+) -> tuple[dict[ClassKey, int], ClassTable]:
     """Give each class a code: a number keeps it, a standard name gets its own, others get free ones.
 
-    Free codes go out in alphabetical order, so the order of the labels does not matter.
+    Free codes go out in alphabetical order, so the order of the labels does not matter. Classes that
+    are `known`, from a scan or a model, keep their codes and names, and no new name gets one of those codes.
 
     Returns:
         The code of each given class, and the table of them all.
@@ -169,16 +178,17 @@ def assign_codes(classes: Iterable[ClassKey]) -> tuple[dict[ClassKey, int], Clas
     given = list(dict.fromkeys(classes))
     keys = {name: class_key(name) for name in given if isinstance(name, str)}
     numbers = {code for code in given if isinstance(code, int)}
-    free = [code for code in range(FIRST_FREE_CODE, MAX_CODE + 1) if code not in numbers]
-    custom = sorted(set(keys.values()) - STANDARD_CODES.keys())
+    free = [code for code in range(FIRST_FREE_CODE, MAX_CODE + 1) if code not in {*numbers, *known}]
+    settled = STANDARD_CODES | {class_key(name): code for code, name in known.items()}
+    custom = sorted(set(keys.values()) - settled.keys())
     if len(custom) > len(free):
         raise FewpointError(
             f"The labels hold {len(custom):,} class names, such as '{custom[0]}', but only {len(free)} codes "
             "are free. Check that the class column holds classes, not a name for each point."
         )
-    code_of_key = STANDARD_CODES | dict(zip(custom, free, strict=False))
+    code_of_key = settled | dict(zip(custom, free, strict=False))
     codes = {each: each if isinstance(each, int) else code_of_key[keys[each]] for each in given}
-    names = {code: str(code) for code in numbers}
+    names = {code: known.get(code, str(code)) for code in numbers}
     names |= {codes[name]: _printable(name) for name in reversed(keys)}  # the first spelling wins
     return codes, ClassTable({code: names[code] for code in codes.values()})
 

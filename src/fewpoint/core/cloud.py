@@ -1,11 +1,13 @@
 """A point cloud in memory, and what a model says about it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fewpoint.core.classes import ClassTable
 from fewpoint.core.errors import FewpointError
 
 _FARTHEST = 1e12  # beyond this a coordinate stands for "no data"
@@ -60,6 +62,16 @@ class Cloud:
         return len(self.xyz)
 
 
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """Enough of a scan to draw its prediction: (S, 3) upright points, and their (S,) positions in it."""
+
+    name: str
+    xyz: np.ndarray
+    index: np.ndarray
+    classes: ClassTable
+
+
 @dataclass(eq=False)
 class Prediction:
     """A model's answer for each point of a scan, or of one chunk of it, in the scan's order.
@@ -70,16 +82,28 @@ class Prediction:
         instance: (N,) uint32 object ids with 0 for none, or None if objects were not separated.
         instance_confidence: (N,) float32 from 0 to 1, how sure the outline of each point's object is, with 0
             for no object. None if objects were not separated, or by a backbone that cannot tell.
+        height: (N,) float32 heights above the ground, in the unit of z, or None if they were not asked for.
+        glimpse: Of a whole scan, what a notebook draws.
     """
 
     classes: np.ndarray
     confidence: np.ndarray
     instance: np.ndarray | None = None
     instance_confidence: np.ndarray | None = None
+    height: np.ndarray | None = None
+    glimpse: Glimpse | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.classes)
 
     def __getitem__(self, points: np.ndarray | slice) -> "Prediction":
-        columns: list[Any] = [None if each is None else each[points] for each in vars(self).values()]
+        columns: list[Any] = [None if each is None else each[points] for each in self.columns()]
         return Prediction(*columns)
+
+    def columns(self) -> list[np.ndarray | None]:
+        """All that it holds for each point, in the constructor's order."""
+        return [getattr(self, each.name) for each in fields(self) if each.name != "glimpse"]
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows. Only the notebook calls this, so the drawing is found only then."""
+        return import_module("fewpoint.ui.report.notebook").as_html(self)

@@ -1,7 +1,7 @@
 """Labels, once they have been matched to the points of scans."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -81,11 +81,13 @@ class Labels:
         scans: One entry per scan, in the order that the scans were given. An entry may be empty.
         names: Every class that occurs.
         source_fields: The scan fields that the labels came from, which must never be features.
+        known: The classes that a scan or a model has already, whose codes these labels respect.
     """
 
     scans: Sequence[ScanLabels]
     names: ClassTable
     source_fields: tuple[str, ...] = ()
+    known: Mapping[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return sum(map(len, self.scans))
@@ -97,13 +99,17 @@ class Labels:
     def updated(self, newer: "Labels") -> "Labels":
         """These labels with `newer` ones, which win where both label a point. A name is one class in both."""
         keys = [labels.names.keys_given() for labels in (self, newer)]
-        codes, names = assign_codes(key for each in keys for key in each.values())
+        codes, names = assign_codes((key for each in keys for key in each.values()), self.known)
         old, new = (
             labels._recoded({code: codes[key] for code, key in each.items()})
             for labels, each in zip((self, newer), keys, strict=True)
         )
-        scans = tuple(ScanLabels.join(pair) for pair in zip(new, old, strict=True))
-        return Labels(scans, names, self.source_fields)._compacted()
+        scans = self._stored(ScanLabels.join(pair) for pair in zip(new, old, strict=True))
+        return replace(self, scans=scans, names=names)._compacted()
+
+    def beside(self, known: Mapping[int, str]) -> "Labels":
+        """With codes that suit these classes too: the same name is the same class, and a new one is apart."""
+        return replace(self, known={**self.known, **known})._compacted()
 
     def without(self, index: np.ndarray) -> "Labels":
         """The labels of one scan, less those of the points at these positions."""
@@ -115,12 +121,14 @@ class Labels:
         keys = self.names.only(
             c for scan in self.scans for c in np.unique(scan.classes).tolist()
         ).keys_given()
-        codes, names = assign_codes(keys.values())
-        return replace(
-            self, scans=self._recoded({code: codes[key] for code, key in keys.items()}), names=names
-        )
+        codes, names = assign_codes(keys.values(), self.known)
+        scans = self._stored(self._recoded({code: codes[key] for code, key in keys.items()}))
+        return replace(self, scans=scans, names=names)
 
-    def _recoded(self, codes: dict[int, int]) -> tuple[ScanLabels, ...]:
+    def _stored(self, scans: Iterable[ScanLabels]) -> Sequence[ScanLabels]:
+        return LabelStore(scans) if len(self.scans) > 1 else tuple(scans)
+
+    def _recoded(self, codes: dict[int, int]) -> Iterator[ScanLabels]:
         table = np.zeros(MAX_CODE + 1, np.uint8)
         table[list(codes)] = list(codes.values())
-        return tuple(replace(scan, classes=table[scan.classes]) for scan in self.scans)
+        return (replace(scan, classes=table[scan.classes]) for scan in self.scans)

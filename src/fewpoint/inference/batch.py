@@ -7,22 +7,32 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
 from fewpoint.data.tiling import TiledScene
-from fewpoint.inference.stored import Rules, StoredPrediction
+from fewpoint.inference.rules import Rules
+from fewpoint.inference.stored import StoredPrediction
 from fewpoint.inference.tiles import predict_scene
 from fewpoint.inference.workers import MOST_TILES, Workers
-from fewpoint.io import Scan, check_output, formats, open_scan, output_paths, provenance
+from fewpoint.io import Scan, check_output, finishing_all, formats, open_scan, output_paths, provenance
 from fewpoint.io.outputs import check_places, not_replaced
 from fewpoint.io.partial_files import clear_partial_files
 from fewpoint.io.scan import OBJECT_TABLE
 
 log = logging.getLogger(__name__)
 
-TableWriter = Callable[[Sequence[StoredPrediction], Path], None]
 Start = Callable[[int], AbstractContextManager[Workers]]
+
+
+class Collector(Protocol):
+    """What makes some `files` from all the results of a batch. It sees each scene's before they are written."""
+
+    files: list[Path]
+
+    def add(self, results: Sequence[StoredPrediction], name: str) -> None: ...
+    def write(self, *, overwrite: bool, work: str) -> None: ...
 
 
 @dataclass
@@ -52,6 +62,7 @@ class Job:
         open_scene: `data.compatibility.open_scene`, with its first argument given.
         recipe: A digest of the model and the rules, which a finished result must share to be skipped.
         write_table: Writes a table of objects beside each result, or one for a whole survey.
+        check: Refuses a scan, with its output, that cannot give what is asked for.
         up: The axis that the user says points up, if any.
         overwrite: Whether to replace files that are not our own unedited output.
     """
@@ -60,7 +71,9 @@ class Job:
     has_objects: bool
     rules: Rules
     recipe: str
-    write_table: TableWriter | None
+    write_table: Callable[..., None] | None
+    collector: Collector
+    check: Callable[[Scan, Path], None]
     up: str | None
     overwrite: bool
 
@@ -75,13 +88,20 @@ def predict_files(
         Path(folder, OBJECT_TABLE if tiles else f"{group[0].output.name}.{OBJECT_TABLE}") for group in groups
     ]
     outputs = [outcome.output for outcome in outcomes] + tables * bool(job.write_table)
-    check_places(outputs, [*paths, *other_inputs])
+    check_places(outputs + job.collector.files, [*paths, *other_inputs])
+    read = [file for path in paths for file in formats.files_read(path)] if job.collector.files else []
+    work = provenance.digest(
+        job.recipe, repr((tiles, [path.name for path in outputs[: len(paths)]])), files=read
+    )
+    collecting = not all(provenance.is_finished(file, work) for file in job.collector.files)
 
     with start(len(groups)) if len(groups) > 1 else nullcontext() as pool:
 
         def run(group: Sequence[Outcome], table: Path) -> None:
             with _reporting(*group) if len(group) == 1 else nullcontext():
-                _predict_group(job, group, table, (lambda _: nullcontext(pool)) if pool else start)
+                _predict_group(
+                    job, group, table, (lambda _: nullcontext(pool)) if pool else start, collecting
+                )
             if not job.write_table and table.exists() and any(outcome.counts for outcome in group):
                 log.warning("%s describes an earlier result. Add --object-tables to renew it.", table)
 
@@ -94,18 +114,26 @@ def predict_files(
                     progress.report("Scans", done, len(groups))
             finally:
                 files.shutdown(wait=False, cancel_futures=True)
+    if collecting and not all(outcome.error for outcome in outcomes):
+        is_whole = not any(outcome.error for outcome in outcomes)
+        with finishing_all():
+            job.collector.write(overwrite=job.overwrite, work=work * is_whole)
     return outcomes
 
 
-def _predict_group(job: Job, group: Sequence[Outcome], table: Path, start: Start) -> None:
-    """Predict the files of one scene. Each result depends on all of them, written or not."""
+def _predict_group(job: Job, group: Sequence[Outcome], table: Path, start: Start, collecting: bool) -> None:
+    """Predict the files of one scene. Each result depends on all of them, written or not.
+
+    While `collecting`, the batch's own files are due, so finished results are predicted again for them.
+    """
 
     def is_due(work: str) -> bool:
         """Mark the results that are finished, and say whether anything is left that may be written."""
         allowed = [outcome for outcome in group if not outcome.error]
         for outcome in allowed:
             outcome.skipped = provenance.is_finished(outcome.output, work)
-        return not all(outcome.skipped for outcome in allowed) or (bool(allowed) and is_table_due(work))
+        is_wanted = bool(allowed) and (collecting or is_table_due(work))
+        return is_wanted or not all(outcome.skipped for outcome in allowed)
 
     def is_table_due(work: str) -> bool:
         return job.write_table is not None and not provenance.is_finished(table, work)
@@ -124,7 +152,7 @@ def _predict_group(job: Job, group: Sequence[Outcome], table: Path, start: Start
         return
     scene = job.open_scene(
         list(opened),
-        keep_classes=bool(job.rules.keep),
+        keep_classes=bool(job.rules.kept),
         on_error=lambda scan, error: _fail(opened[scan], error),
     )
     if len(scene.store.scans) < len(group):  # a run that can read them all numbers the objects otherwise
@@ -133,6 +161,7 @@ def _predict_group(job: Job, group: Sequence[Outcome], table: Path, start: Start
             return
     with start(len(scene.tiles())) as workers:
         results = predict_scene(scene, workers, job.rules)
+    job.collector.add(results, group[0].output.name)
     for result in results:
         if not ((outcome := opened[result.scan]).skipped or outcome.error):
             with _reporting(outcome):
@@ -140,8 +169,7 @@ def _predict_group(job: Job, group: Sequence[Outcome], table: Path, start: Start
                 outcome.counts = result.counts()
             result.scan.release()
     if job.write_table and is_table_due(work):
-        with provenance.recording(table, overwrite=job.overwrite, work=work):
-            job.write_table(results, table)
+        job.write_table(results, table, overwrite=job.overwrite, work=work)
 
 
 def _open(job: Job, group: Sequence[Outcome]) -> dict[Scan, Outcome]:
@@ -151,6 +179,7 @@ def _open(job: Job, group: Sequence[Outcome]) -> dict[Scan, Outcome]:
         with _reporting(outcome):
             scan = open_scan(outcome.scan, up=job.up)
             job.rules.check(scan)
+            job.check(scan, outcome.output)
             opened[scan] = outcome
             with _reporting(outcome):
                 if not outcome.skipped:

@@ -2,43 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fewpoint.core import progress
-from fewpoint.core.classes import MAX_CODE, ClassTable
-from fewpoint.core.cloud import Cloud, Prediction
-from fewpoint.core.errors import FewpointError
-from fewpoint.core.settings import listed, require
+from fewpoint.core.classes import MAX_CODE
+from fewpoint.core.cloud import Cloud, Glimpse, Prediction
 from fewpoint.core.spill import Shelf, Spill
-from fewpoint.data.store import Chunk, has_class_codes, not_numbers
+from fewpoint.data.store import Chunk
 from fewpoint.data.tiling import TiledScene
-from fewpoint.io import Scan
+from fewpoint.inference.rules import Rules
 
-
-@dataclass(frozen=True)
-class Rules:
-    """What overrules the network: the codes that points keep, and the least confidence for a class."""
-
-    keep: tuple[int, ...] = ()
-    min_confidence: float = 0.0
-
-    @classmethod
-    def of(
-        cls, classes: ClassTable, keep_classes: Collection[int | str] | None, min_confidence: float
-    ) -> Self:
-        require(0 <= min_confidence <= 1, "min_confidence", min_confidence, "from 0 to 1")
-        keep = listed(keep_classes) or ()
-        return cls(tuple(sorted({classes.code_of(each) for each in keep})), min_confidence)
-
-    def check(self, scan: Scan) -> None:
-        if self.keep and "classification" not in scan.field_names:
-            raise FewpointError(f"{scan.name} has no classes to keep. Leave out --keep-classes.")
-        if self.keep and not has_class_codes(scan):
-            raise not_numbers(scan, "classification")
+_GLIMPSED = 150_000
 
 
 class StoredPrediction:
@@ -50,7 +28,7 @@ class StoredPrediction:
     """
 
     def __init__(self, scene: TiledScene, number: int, rules: Rules, spill: Spill) -> None:
-        self._store, self._rules, self._spill, self.plan = scene.store, rules, spill, scene.plan
+        self._store, self.rules, self._spill, self.plan = scene.store, rules, spill, scene.plan
         self.scan, self.frame = scene.store.scans[number], scene.store.frames[number]
         free = (code for code in (0, 1, *range(MAX_CODE, 1, -1)) if code not in self.plan.classes)
         self.unclassified = next(free, 0)
@@ -59,6 +37,12 @@ class StoredPrediction:
             chunk: [] for chunk in scene.store.chunks if chunk.scan == number
         }
         self._counts: dict[Chunk, np.ndarray] = {}
+        self._heights: dict[Chunk, Shelf] = {}
+
+    @property
+    def middle(self) -> np.ndarray:
+        """(3,) in the frame, which all the scans of a survey share."""
+        return np.median(self._store.sample, axis=0) if len(self._store.sample) else np.zeros(3)
 
     def add(self, tile: int, keys: np.ndarray, prediction: Prediction) -> None:
         """From any thread, record this scan's share of a tile, whose `keys` come chunk by chunk."""
@@ -71,6 +55,11 @@ class StoredPrediction:
                 columns += [] if own.instance_confidence is None else [own.instance_confidence]
                 parts.append((tile, [self._spill.put(column) for column in columns]))
 
+    def add_heights(self, heights_of: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Give each point the height that a function finds for (N, 3) of the scan's own coordinates."""
+        for chunk, cloud in zip(self._chunks, self.scan.chunks(), strict=True):
+            self._heights[chunk] = self._spill.put(heights_of(cloud.xyz).astype(np.float32))
+
     def chunks(self) -> Iterator[Prediction]:
         """A prediction for each of the scan's chunks."""
         for chunk in self._chunks:
@@ -80,7 +69,7 @@ class StoredPrediction:
 
     def whole(self) -> Prediction:
         """The whole prediction, in memory."""
-        return _joined(list(self.chunks()))
+        return replace(_joined(list(self.chunks())), glimpse=self._glimpse())
 
     def counts(self) -> Counter[int]:
         """The number of points with each class code."""
@@ -110,9 +99,18 @@ class StoredPrediction:
                 progress.report("Writing", done, len(self._chunks))
 
         classes = {self.unclassified: "unclassified"} | self.plan.classes
-        objects = bool(self.plan.object_classes)
-        self.scan.write(path, chunks(), classes=classes, objects=objects, overwrite=overwrite, work=work)
+        classes = {**self.scan.source.class_names, **classes} if self.rules.kept else classes
+        wanted = {"objects": bool(self.plan.object_classes), "height": bool(self._heights)}
+        self.scan.write(path, chunks(), classes=classes, **wanted, overwrite=overwrite, work=work)
         progress.report("Writing", len(self._chunks), len(self._chunks))
+
+    def _glimpse(self) -> Glimpse:
+        """Of a scan that is predicted alone. Its points come from the store, which is quicker than its file."""
+        blocks, step = np.arange(len(self._store.low)), self.scan.count // _GLIMPSED + 1
+        parts = np.array_split(blocks, len(blocks) // 256 + 1)
+        records = np.concatenate([self._store.read(part)[::step].copy() for part in parts])
+        xyz = (records["xyz"] - self.middle).astype(np.float32)
+        return Glimpse(self.scan.name, xyz, records["key"].copy(), self.plan.classes)
 
     def _read(self, chunk: Chunk) -> Prediction:
         classes = np.full(chunk.length, self.unclassified, np.uint8)
@@ -126,21 +124,22 @@ class StoredPrediction:
                 instance[index] = self.object_ids[tile][objects[0]]
             if outline is not None:
                 outline[index] = objects[1]
-        if self._rules.min_confidence:
-            unsure = confidence < self._rules.min_confidence
+        if self.rules.min_confidence:
+            unsure = confidence < self.rules.min_confidence
             classes[unsure], instance[unsure] = self.unclassified, 0
-        if chunk.classes is not None and (self._rules.keep or chunk.withheld.length):
+        if chunk.classes is not None and (self.rules.kept or chunk.withheld.length):
             before, withheld = map(self._store.spill.get, (chunk.classes, chunk.withheld))
-            kept = np.isin(before, self._rules.keep)
-            instance[kept & (before != classes)] = 0
-            classes[kept], confidence[kept] = before[kept], 1
+            self.rules.restore(before, classes, confidence, instance)
             classes[withheld] = np.nan_to_num(before[withheld])
         if outline is not None:
             outline[instance == 0] = 0
-        return Prediction(classes, confidence, instance if self.plan.object_classes else None, outline)
+        height = self._spill.get(self._heights[chunk]) if chunk in self._heights else None
+        return Prediction(
+            classes, confidence, instance if self.plan.object_classes else None, outline, height
+        )
 
 
 def _joined(parts: list[Prediction]) -> Prediction:
-    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    columns = zip(*(part.columns() for part in parts), strict=True)
     joined: list[Any] = [None if each[0] is None else np.concatenate(each) for each in columns]
     return Prediction(*joined)

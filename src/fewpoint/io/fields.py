@@ -31,7 +31,7 @@ RESULT_FIELDS = (*KEPT_AS, *KEPT_AS.values())
 _SPELLINGS = {
     "x": "x easting east e lon long longitude xcoord coordx xcoordinate pointx posx positionx cartesianx",
     "y": "y northing north n lat latitude ycoord coordy ycoordinate pointy posy positiony cartesiany",
-    "z": "z elevation elev height altitude alt h zcoord coordz zcoordinate pointz posz positionz cartesianz",
+    "z": "z elevation elev altitude alt h zcoord coordz zcoordinate pointz posz positionz cartesianz height",
     "red": "red r diffusered colorred",
     "green": "green g diffusegreen colorgreen",
     "blue": "blue b diffuseblue colorblue",

@@ -52,6 +52,18 @@ class Frame:
             xyz[np.isinf(xyz)] = np.nan
         return xyz if self.height_scale == 1 else xyz * (1, 1, self.height_scale)
 
+    def undo(self, xyz: np.ndarray) -> np.ndarray:
+        """(N, 3) coordinates in this frame, brought back to the file's."""
+        xyz = xyz / (1, 1, self.height_scale)
+        if self.projection:
+            xyz = np.column_stack(_transformer(self.projection).transform(*xyz.T, direction="INVERSE"))
+        order, signs = UP_AXES[self.up]
+        return (xyz * signs)[:, np.argsort(order)]
+
+    @property
+    def is_earth_centred(self) -> bool:
+        return "topocentric" in (self.projection or "")
+
 
 _frames: WeakKeyDictionary[Scan, Frame] = WeakKeyDictionary()  # so that each scan's notes come once
 

@@ -8,13 +8,19 @@ from pathlib import Path
 from typing import Literal
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import formats, provenance
+from fewpoint.io import formats, gis, provenance
 from fewpoint.io.scan import Scan, without_copc
 
-Kind = Scan | Literal["table", "report", "model", "other"]
+Kind = Scan | Literal["table", "layer", "raster", "report", "model", "other"]
 """What an output holds. A scan stands for that scan with its prediction."""
 
-_SUFFIXES = {"table": (".csv", ".txt", ""), "report": (".html", ".htm", "")}
+_TABLE = (".csv", ".txt", "")
+_SUFFIXES = {
+    "table": ("CSV", _TABLE),
+    "layer": ("CSV, GeoPackage, GeoJSON or a shapefile", (*_TABLE, *gis.DRIVERS)),
+    "raster": ("GeoTIFF", (".tif", ".tiff")),
+    "report": ("HTML", (".html", ".htm", "")),
+}
 _OTHER_DATA = (".geojson", ".json", ".tsv", ".label", ".gpkg", ".shp", ".tif", ".html")  # besides scans
 
 
@@ -95,12 +101,14 @@ def _check_extension(path: Path, kind: Kind) -> None:
     suffix = path.suffix.lower()
     if isinstance(kind, Scan):
         kind.check_result(path)
-    elif kind in _SUFFIXES and suffix not in _SUFFIXES[kind]:
-        right = _SUFFIXES[kind][0]
+    elif kind in _SUFFIXES and suffix not in _SUFFIXES[kind][1]:
+        forms, (usual, *_) = _SUFFIXES[kind]
         raise FewpointError(
-            f"Cannot write {path}: a {kind} is written as {right[1:].upper()}, not as {suffix}. "
-            f"Name it {path.with_suffix(right)}."
+            f"Cannot write {path}: a {kind} is written as {forms}, not as {suffix or 'a bare name'}. "
+            f"Name it {path.with_suffix(usual)}."
         )
+    elif kind == "raster" or (kind == "layer" and gis.is_layer(path)):
+        gis.require_libraries(path)
     elif kind == "model" and suffix != ".bin" and (formats.is_scan(path) or suffix in _OTHER_DATA):
         raise FewpointError(
             f"{path} would pass for a scan or labels, not a model. Give the model another name, such as "

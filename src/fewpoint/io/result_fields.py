@@ -8,12 +8,14 @@ import numpy as np
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.io.fields import KEPT_AS, match_field
 
-
-def fields_written(*, objects: bool) -> list[str]:
-    return [name for name in KEPT_AS if objects or name != "instance"]
+_TYPES = {"confidence": np.float32, "instance": np.uint32, "height": np.float32}
 
 
-def fields_to_keep(names: Collection[str], ours: Collection[str], *, objects: bool) -> dict[str, str]:
+def fields_written(*, objects: bool = False, height: bool = False) -> list[str]:
+    return ["classification", "confidence", *["instance"] * objects, *["height"] * height]
+
+
+def fields_to_keep(names: Collection[str], ours: Collection[str], written: Collection[str]) -> dict[str, str]:
     """Which of a scan's fields a result would replace, and a free name to keep each under.
 
     Args:
@@ -23,12 +25,12 @@ def fields_to_keep(names: Collection[str], ours: Collection[str], *, objects: bo
     def free(kept: str) -> str:
         return next(name for n in count(1) if not match_field(names, name := kept + f"_{n}" * (n > 1)))
 
-    replaced = [name for name in fields_written(objects=objects) if name in names and name not in ours]
-    return {name: free(KEPT_AS[name]) for name in replaced}
+    replaced = [name for name in written if name in names and name not in ours]
+    return {name: free(KEPT_AS.get(name, f"original_{name}")) for name in replaced}
 
 
 def with_results(
-    chunk: Cloud, prediction: Prediction, keep: Mapping[str, str], *, objects: bool, las: bool
+    chunk: Cloud, prediction: Prediction, keep: Mapping[str, str], written: Collection[str], *, las: bool
 ) -> Cloud:
     """`chunk` with the prediction among its fields. `keep` is from `fields_to_keep`."""
     fields = {
@@ -40,7 +42,7 @@ def with_results(
     elif las:  # which always has classes, all 0 at first
         fields.setdefault("original_class", np.zeros(len(chunk), np.uint8))
     fields["classification"] = np.asarray(prediction.classes, np.uint8)
-    fields["confidence"] = np.asarray(prediction.confidence, np.float32)
-    if objects:
-        fields["instance"] = np.asarray(prediction.instance, np.uint32)
+    fields |= {
+        name: np.asarray(getattr(prediction, name), kind) for name, kind in _TYPES.items() if name in written
+    }
     return Cloud(chunk.xyz, fields, chunk.name, chunk.crs)

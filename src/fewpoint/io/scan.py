@@ -15,8 +15,9 @@ from fewpoint.core.errors import FewpointError, first_few
 from fewpoint.core.settings import UP_AXES, require
 from fewpoint.io import formats, provenance
 from fewpoint.io.fields import match_field
+from fewpoint.io.in_memory import DataFrame, LasPoints, source_of_points
 from fewpoint.io.result_fields import fields_to_keep, fields_written, with_results
-from fewpoint.io.source import CHUNK, Loaded, Source
+from fewpoint.io.source import CHUNK, Source
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +95,7 @@ class Scan:
             )
         formats.check_writable(path, self.source)
         if path.suffix.lower() == ".bin":
-            keep = fields_to_keep(self.field_names, self._predicted_fields(), objects=False)
+            keep = fields_to_keep(self.field_names, self._predicted_fields(), fields_written())
             if lost := [name for name, kept in keep.items() if kept != "original_class"]:
                 raise FewpointError(
                     f"Cannot write {path}: a KITTI sweep has no room to keep the {' and '.join(lost)} that "
@@ -111,6 +112,7 @@ class Scan:
         *,
         classes: Mapping[int, str],
         objects: bool,
+        height: bool = False,
         overwrite: bool = False,
         work: str = "",
     ) -> None:
@@ -119,7 +121,7 @@ class Scan:
         Args:
             predictions: One for each of `chunks()`, consumed as the file is written.
             classes: The name of each code that can occur. They decide the point format of a LAS file.
-            objects: Whether to write each prediction's object ids.
+            objects, height: Whether to write each prediction's object ids, and its heights.
             overwrite, work: As for `provenance.recording`.
         """
         path = Path(path)
@@ -128,16 +130,16 @@ class Scan:
         if self.path is not None and path.exists() and path.samefile(self.path):
             raise FewpointError(f"The output {path} is also an input. Choose another name or folder.")
         las, ours = path.suffix.lower() in formats.LAS_SUFFIXES, self._predicted_fields()
-        keep = fields_to_keep(self.field_names, ours, objects=objects)
-        fields = {*ours, *fields_written(objects=objects)}
+        written = fields_written(objects=objects, height=height)
+        keep, fields = fields_to_keep(self.field_names, ours, written), {*ours, *written}
         with provenance.recording(path, overwrite=overwrite, work=work, source=self.path, fields=fields):
             if self.is_las and las:
                 from fewpoint.io.formats.las.rewrite import rewrite
 
-                rewrite(path, self.source, CHUNK, predictions, keep, classes=classes, objects=objects)
+                rewrite(path, self.source, CHUNK, predictions, keep, classes=classes, written=written)
             else:
                 pairs = zip(self.chunks(self.field_names), predictions, strict=True)
-                chunks = (with_results(*pair, keep, objects=objects, las=las) for pair in pairs)
+                chunks = (with_results(*pair, keep, written, las=las) for pair in pairs)
                 formats.write(path, self.source, chunks, classes)
 
 
@@ -154,11 +156,11 @@ def find_field(scan: Scan, wanted: str) -> str:
     raise FewpointError(f"{scan.name} has no field '{wanted}'. Its fields are: {held}.")
 
 
-ScanLike = str | os.PathLike | Cloud | np.ndarray | Scan
+ScanLike = str | os.PathLike | Cloud | np.ndarray | LasPoints | DataFrame | Scan
 
 
 def open_scan(scan: ScanLike, *, up: str | None = None) -> Scan:
-    """Open a file, or wrap a cloud, an (N, 3) array or a record array. `up` is the axis that points up."""
+    """Open a file, or wrap points that are in memory. `up` is the axis that points up."""
     opened = _as_scan(scan)
     opened.up = checked_up(up) or opened.up
     return opened
@@ -175,9 +177,7 @@ def _as_scan(scan: ScanLike) -> Scan:
         return scan
     if isinstance(scan, str | os.PathLike):
         return Scan(Path(scan))
-    if isinstance(scan, np.ndarray) and scan.dtype.names:
-        return Scan(Loaded.from_columns("array", [(name, scan[name]) for name in scan.dtype.names]))
-    return Scan(Loaded(scan if isinstance(scan, Cloud) else Cloud(scan)))
+    return Scan(source_of_points(scan))
 
 
 def open_scans(scans: ScanLike | Iterable[ScanLike], *, up: str | None = None) -> list[Scan]:
@@ -232,7 +232,7 @@ def read(path: str | os.PathLike) -> Cloud:
     return open_scan(path).read()
 
 
-def write(path: str | os.PathLike, cloud: Cloud) -> None:
+def write(path: str | os.PathLike, cloud: Cloud | np.ndarray | LasPoints | DataFrame) -> None:
     """Write a cloud, atomically, in the format that the extension names. It replaces any file there."""
     scan, path = open_scan(cloud), Path(path)
     if path != without_copc(path):

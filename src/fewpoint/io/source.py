@@ -23,6 +23,7 @@ class Source(ABC):
         spelling: The file's own name for each axis and field, by our name for it.
         layout: What only this format's writer understands, such as a mesh's faces.
         no_data: The value that stands for "missing" in each field for which the file declares one.
+        class_names: What an earlier result, if this is one, called its classes.
         resolution: The step that each axis is rounded to, if the format has one.
     """
 
@@ -31,6 +32,7 @@ class Source(ABC):
     field_names: tuple[str, ...]
     spelling: Mapping[str, str] = {}
     no_data: Mapping[str, float] = {}
+    class_names: Mapping[int, str] = {}
     layout: object = None
     resolution: tuple[float, ...] = (0, 0, 0)
 

@@ -19,7 +19,7 @@ NETWORKS, HIDDEN = 3, 64
 EPOCHS, STEPS, BATCH = 20, 30, 256
 FEATURE_NOISE = 0.4
 """Added to every weighed feature, so that no class hangs on a fine difference."""
-BALANCE = 0.35
+BALANCE, BALANCE_OF_NOISY = 0.35, 0.15
 HELD_OUT = 0.05
 PLACES, PLACES_OF_A_CLASS = 1000, 50
 """From about here on, perceptrons are more accurate than the kernel classifier."""
@@ -37,13 +37,19 @@ def untrained(features: int, plan: Plan) -> Ensemble:
     )
 
 
-def train_perceptrons(data: TrainingSet, plan: Plan, settings: Settings) -> tuple[Ensemble, Estimate]:
-    """The estimate is counted on labels that are held out, each for as many as it stands for."""
+def train_perceptrons(
+    data: TrainingSet, plan: Plan, settings: Settings, *, label_noise: float = 0.0
+) -> tuple[Ensemble, Estimate]:
+    """The estimate is counted on labels that are held out, each for as many as it stands for.
+
+    With `label_noise`, that share of the labels is taken to be random, by the forward correction of the loss.
+    Rare classes are then favoured less, since most of their labels may be wrong ones.
+    """
     rng, scaling = np.random.default_rng([settings.seed, 2]), data.unlabelled.projection
     points = np.unique(data.keys)
     held = np.isin(data.keys, rng.choice(points, int(HELD_OUT * len(points)) + 1, replace=False))
     rows, target = (data.features - scaling.centre) * scaling.gain, torch.from_numpy(data.target)
-    chances = _chances(data) * ~held
+    chances = _chances(data, BALANCE_OF_NOISY if label_noise else BALANCE) * ~held
     epochs = settings.epochs or EPOCHS
     noise = torch.from_numpy(rng.standard_normal((9 * BATCH, rows.shape[1]), np.float32)) * FEATURE_NOISE
 
@@ -53,6 +59,9 @@ def train_perceptrons(data: TrainingSet, plan: Plan, settings: Settings) -> tupl
 
     def loss(network: Network, batch: tuple[Tensor, Tensor], epoch: int) -> Tensor:
         logits = network(batch[0]).logits
+        if label_noise:
+            chances = (1 - label_noise) * logits.softmax(1) + label_noise / logits.shape[1]
+            return nn.functional.nll_loss(chances.log(), batch[1])
         if settings.mde_at:
             return mde_at_loss(logits, batch[1], epoch, epochs=epochs)
         return nn.functional.cross_entropy(logits, batch[1])
@@ -73,8 +82,8 @@ def train_perceptrons(data: TrainingSet, plan: Plan, settings: Settings) -> tupl
     return ensemble, Estimate.of_sample(float(np.average(right, weights=weight)), max(1, round(counted)))
 
 
-def _chances(data: TrainingSet) -> np.ndarray:
+def _chances(data: TrainingSet, balance: float) -> np.ndarray:
     """How often to draw each row. A class that is painted in full must not crowd out clicked ones."""
     thickness = np.bincount(data.target, data.stands_for) / (np.bincount(data.target, data.weight) + 1e-9)
     excess = np.maximum(thickness / (10 * np.quantile(thickness[thickness > 0], 0.5, method="lower")), 1)
-    return balanced(data.stands_for / excess[data.target], data.target, BALANCE)
+    return balanced(data.stands_for / excess[data.target], data.target, balance)

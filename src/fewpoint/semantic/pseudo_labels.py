@@ -19,15 +19,21 @@ class PseudoLabeller:
         local = (positions - positions.median(0).values).numpy()
         self._near = torch.from_numpy(PointTree(local).nearest(local, NEIGHBOURS)[0].astype(np.int64))
         self._near[:, 0] = torch.arange(len(local))
-        weights = ((embeddings[:, None] - embeddings[self._near]).square().sum(2) / -LIKENESS).exp()
-        self._weights = SPREAD * weights / weights.sum(1, keepdim=True)
+        self._unlikeness = (embeddings[:, None] - embeddings[self._near]).square().sum(2)
 
     def label(self, guess: np.ndarray) -> np.ndarray:
         """(U, C) targets from (U, C) probabilities. Classes keep their shares, or small ones would erode."""
-        spread = own = torch.from_numpy(guess)
-        for _ in range(ROUNDS):
+        spread = self.spread(guess, SPREAD, ROUNDS, LIKENESS)
+        return align(spread**SHARPENING + np.float32(1e-12), guess.mean(0), rounds=8)
+
+    def spread(self, values: np.ndarray, share: float, rounds: int, likeness: float) -> np.ndarray:
+        """Label propagation of (U, C) float32 values, each of which takes this `share` from its neighbours."""
+        weights = (self._unlikeness / -likeness).exp()
+        weights = share * weights / weights.sum(1, keepdim=True)
+        spread = own = torch.from_numpy(values)
+        for _ in range(rounds):
             around = torch.nn.functional.embedding_bag(
-                self._near, spread, mode="sum", per_sample_weights=self._weights
+                self._near, spread, mode="sum", per_sample_weights=weights
             )
-            spread = around.add_(own, alpha=1 - SPREAD)
-        return align(spread.numpy() ** SHARPENING + np.float32(1e-12), guess.mean(0), rounds=8)
+            spread = around.add_(own, alpha=1 - share)
+        return spread.numpy()

@@ -11,9 +11,10 @@ from torch import Tensor
 
 from fewpoint.core import progress
 from fewpoint.core.classes import ClassTable
+from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings
-from fewpoint.data.subsets import sample_index
+from fewpoint.data.subsets import sample_index, tiles_around
 from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.kernels import thread_count, thread_map
 from fewpoint.methods.lads import label_aware_sample
@@ -41,12 +42,16 @@ class Unlabelled:
     """Points drawn evenly from the scans, and all that follows from them alone.
 
     Attributes:
+        keys: (U,) each one's place in its scan.
+        features: (U, F).
         projection: From features to embeddings.
         embeddings: (U, WIDTH).
         positions: (U, 3) float64, in voxels. Separate scans lie one above another.
         knowledge: What the encoder makes of them, if there is one.
     """
 
+    keys: np.ndarray
+    features: Tensor
     projection: MomentBackbone
     embeddings: Tensor
     positions: Tensor
@@ -56,13 +61,14 @@ class Unlabelled:
     @classmethod
     def of(
         cls,
+        keys: np.ndarray,
         projection: MomentBackbone,
         features: np.ndarray,
         positions: np.ndarray,
         knowledge: Knowledge | None,
     ) -> "Unlabelled":
         points = projection(torch.from_numpy(features)), torch.from_numpy(positions)
-        return cls(projection, *points, PseudoLabeller(*points), knowledge)
+        return cls(keys, torch.from_numpy(features), projection, *points, PseudoLabeller(*points), knowledge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +107,7 @@ class _Seen(NamedTuple):
     weight: np.ndarray
     keys: np.ndarray
     scan: np.ndarray
+    sample_keys: np.ndarray
     sample: np.ndarray
     sample_positions: np.ndarray
 
@@ -129,6 +136,19 @@ class TrainingScans:
             [[FeatureCache(scene, encoder, each) for each in rng.spawn(count)] for scene in scenes], settings
         )
 
+    def usable(self, labels: Iterable[ScanLabels]) -> list[ScanLabels]:
+        """Each scan's labels, less those of points that are withheld or have no position."""
+        usable = []
+        for (cache, *_), own in zip(self._views, labels, strict=True):
+            held = [own.index[places] for _, places in tiles_around(cache.scene, own.index, 0)]
+            usable.append(own[np.isin(own.index, np.concatenate([own.index[:0], *held]))])
+        if not any(usable):
+            raise FewpointError(
+                f"{self._views[0][0].scene.store.name}: no label is on a usable point. Label points that have a "
+                "position and are not withheld."
+            )
+        return usable
+
     def training_set(self, labels: Iterable[ScanLabels], classes: ClassTable) -> TrainingSet:
         """`labels` has an entry for each scan, of usable points only."""
         seen: list[_Seen] = []
@@ -143,7 +163,9 @@ class TrainingScans:
             plan, encoder, sample = self._views[0][0].scene.plan, self.encoder, torch.from_numpy(rows.sample)
             projection = fit_projection(rows.sample, plan, drift)
             knowledge = Knowledge(encoder, plan, sample) if isinstance(encoder, Encoder) else None
-            self._unlabelled = Unlabelled.of(projection, rows.sample, rows.sample_positions, knowledge)
+            self._unlabelled = Unlabelled.of(
+                rows.sample_keys, projection, rows.sample, rows.sample_positions, knowledge
+            )
         return TrainingSet(
             torch.from_numpy(rows.features),
             torch.from_numpy(rows.positions),
@@ -171,7 +193,7 @@ class TrainingScans:
             rows = _one_to_a_voxel(positions, target, rng)
         weight = density_weights(positions[rows], target[rows], stands_for[rows]) / views
         labelled = features[rows], positions[rows] + lift, target[rows], stands_for[rows], weight, keys[rows]
-        return _Seen(*labelled, np.full(len(rows), scan), sampled, places + lift)
+        return _Seen(*labelled, np.full(len(rows), scan), sample, sampled, places + lift)
 
 
 def _sample_labels(target: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

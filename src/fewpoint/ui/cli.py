@@ -16,13 +16,26 @@ from fewpoint.ui.commands.info import info
 from fewpoint.ui.commands.label import label
 from fewpoint.ui.commands.predict import predict
 from fewpoint.ui.commands.reproduce import reproduce
+from fewpoint.ui.commands.review import review
 from fewpoint.ui.commands.sample_labels import sample_labels
 from fewpoint.ui.commands.segment import segment
 from fewpoint.ui.commands.suggest import suggest
 from fewpoint.ui.commands.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, segment, train, predict, evaluate, suggest, label, info, sample_labels, reproduce):
+for command in (
+    demo,
+    segment,
+    review,
+    train,
+    predict,
+    evaluate,
+    suggest,
+    label,
+    info,
+    sample_labels,
+    reproduce,
+):
     app.command()(command)
 
 

@@ -136,6 +136,11 @@ def print_model(model: "Model", predicted: Mapping[int, int] | None = None, *, t
     to.print(estimate_sentence(model.estimate, model.plan), soft_wrap=True)
 
 
+def print_written(paths: Iterable[object]) -> None:
+    """Name the files of a run, with None for one that was not asked for."""
+    say(f"Wrote {', '.join(str(path) for path in paths if path)}")
+
+
 def print_scores(scores: "Scores", names: Mapping[int, str] | None = None) -> None:
     """Print to standard output, since scores are the result of a command and not its progress."""
 

@@ -90,7 +90,10 @@ def class_rows(
 def estimate_sentence(estimate: "Estimate | None", plan: "Plan") -> str:
     audit = "fewpoint suggest --audit"
     if estimate is None:
-        causes = {"moments": "some large classes have only one click", "built-in": "no point is labelled"}
+        causes = {
+            "moments": "not every large class has several clicks on this scan",
+            "built-in": "no point is labelled",
+        }
         cause = causes.get(plan.backbone, f"the {plan.backbone} backbone makes no estimate")
         return f"The accuracy is unknown, since {cause}. To measure it, run {audit}."
     return (

@@ -39,11 +39,15 @@ def is_writable(path: Path) -> bool:
 
 def files_read(path: Path) -> list[Path]:
     """`path` and the files that are read with it."""
+    if path.suffix.lower() == ".shp":
+        return [path, *filter(Path.is_file, files_written(path)[1:])]
     return [path, *kitti.companions_read(path)] if path.suffix.lower() == ".bin" else [path]
 
 
 def files_written(path: Path) -> list[Path]:
     """`path` and the files that are written with it."""
+    if path.suffix.lower() == ".shp":
+        return [path, *map(path.with_suffix, (".shx", ".dbf", ".prj", ".cpg"))]
     return [path, *kitti.companions(path)] if path.suffix.lower() == ".bin" else [path]
 
 

@@ -1,5 +1,6 @@
 """Labels in every form that users bring, matched to the points of their scans."""
 
+import logging
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -7,12 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from fewpoint.core.classes import ClassKey
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels
+from fewpoint.io.fields import match_field
 from fewpoint.io.labels.field import labels_of_columns
 from fewpoint.io.labels.files import LabelFile, labels_of_files, split_class
+from fewpoint.io.labels.held import classes_held, codes_to_change
 from fewpoint.io.labels.marks import Clicks
 from fewpoint.io.scan import Scan, ScanLike, open_scans
+
+log = logging.getLogger(__name__)
 
 _File = str | os.PathLike | Clicks
 LabelsLike = Labels | _File | Sequence[_File] | Mapping[Any, Any] | np.ndarray | Sequence[np.ndarray]
@@ -25,6 +31,7 @@ def read_labels(
     label_field: str | None = None,
     instance_field: str | np.ndarray | Sequence[np.ndarray] | None = None,
     unlabelled: float | Collection[float] | None = None,
+    change: Collection[ClassKey] | None = None,
     for_training: bool = True,
 ) -> Labels:
     """Read labels and match them to the scans.
@@ -32,43 +39,57 @@ def read_labels(
     Args:
         labels: A file, `CLASS=FILE`, `Clicks`, a list of those, or a mapping from class to files. Or a
             class for every point, negative where there is none: an (N,) array for each scan.
-        label_field: The scans' own field that holds the classes, in place of `labels`.
+        label_field: The scans' own field that holds classes. Where `labels` has one too, that wins.
         instance_field: With a class for every point, the field or the arrays that hold object ids.
         unlabelled: With a class for every point, the value or values that mean "no label".
-        for_training: Whether to insist on two classes or more.
+        change: The classes of one scan that may change. Their points give no labels.
+        for_training: Whether to insist on some labels.
     """
     opened = open_scans(scans)
     if isinstance(labels, Labels):  # read already
         return labels
     if isinstance(labels, list | tuple) and not labels:
         labels = None
-    if labels is not None and label_field is not None:
-        raise FewpointError("Give either --labels or --label-field, not both.")
     if labels is None and label_field is None and for_training:
         raise FewpointError("No labels were given. Add --labels clicks.csv, or --label-field NAME.")
-    files = None if label_field is not None else _as_files(labels)
-    if files is None:
-        skipped = None if unlabelled is None else np.ravel(np.array(unlabelled, float)).tolist()
-        instances = None if instance_field is None else _per_scan(instance_field, opened)
-        found = labels_of_columns(
-            opened, _per_scan(labels if label_field is None else label_field, opened), instances, skipped
+    skipped = None if unlabelled is None else np.ravel(np.array(unlabelled, float)).tolist()
+    is_classes = match_field(opened[0].field_names, label_field or "") == "classification"
+    held = classes_held(opened[0], "--change") if change else {}
+    if change and is_classes and labels is not None:
+        log.info("With --change, the scan keeps its own classes, so only the clicks are learned from.")
+        label_field = instance_field = skipped = None
+    elif change and is_classes:
+        skipped = [*(skipped or [0]), *codes_to_change(held, change, opened[0].name)]
+    if label_field is None:
+        found = _given(opened, labels, instance_field, skipped)
+    else:
+        found = _of_columns(opened, label_field, instance_field, skipped)
+        if labels is not None:
+            names = found.names | (opened[0].source.class_names if is_classes else {})
+            found = found.beside(names).updated(_given(opened, labels, None, None))
+    if for_training and not found.names:
+        where = ", ".join(path.name for path in label_paths(labels)) or (
+            f"the field '{label_field}' of {opened[0].name}" if label_field else "the labels"
         )
-    elif instance_field is not None or unlabelled is not None:
+        raise FewpointError(f"Found no labelled points in {where}. Give some points a class.")
+    return found.beside(held) if held else found
+
+
+def _given(scans: Sequence[Scan], labels: LabelsLike | None, ids: Any, skipped: list[float] | None) -> Labels:
+    if (files := _as_files(labels)) is None:
+        return _of_columns(scans, labels, ids, skipped)
+    if ids is not None or skipped is not None:
         raise FewpointError(
             "--instance-field and --unlabelled go with --label-field. In a file of clicks, object ids go in "
             "a column 'instance', and a row with no class is skipped."
         )
-    else:
-        _refuse_labels_as_scans(opened, label_paths(labels))
-        found = labels_of_files(opened, files)
-    if for_training and len(found.names) < 2:
-        given = [f.name if isinstance(f, Path) else "the clicks" for _, f in files or ()]
-        where = ", ".join(given) or (
-            f"the field '{label_field}' of {opened[0].name}" if label_field else "the labels"
-        )
-        held = f"only one class ({next(iter(found.names.values()))})" if found.names else "no labelled points"
-        raise FewpointError(f"Found {held} in {where}. Label points of at least two classes.")
-    return found
+    _refuse_labels_as_scans(scans, label_paths(labels))
+    return labels_of_files(scans, files)
+
+
+def _of_columns(scans: Sequence[Scan], classes: Any, ids: Any, skipped: list[float] | None) -> Labels:
+    instances = None if ids is None else _per_scan(ids, scans)
+    return labels_of_columns(scans, _per_scan(classes, scans), instances, skipped)
 
 
 def label_paths(labels: LabelsLike | None) -> list[Path]:

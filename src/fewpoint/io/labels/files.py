@@ -20,6 +20,7 @@ from fewpoint.io.labels.columns import CLASS_COLUMNS, find_column
 from fewpoint.io.labels.field import labels_of_columns
 from fewpoint.io.labels.ids import object_ids
 from fewpoint.io.labels.joining import separate_ids
+from fewpoint.io.labels.layers import LAYER_SUFFIXES, read_layers
 from fewpoint.io.labels.marks import Clicks, Marks, class_keys
 from fewpoint.io.labels.matching import OffTheScan
 from fewpoint.io.labels.placing import Placed, place
@@ -28,7 +29,7 @@ from fewpoint.io.scan import Scan, open_scan
 
 log = logging.getLogger(__name__)
 
-_NOT_READ = (".xlsx", ".xls", ".ods", ".numbers", ".shp", ".gpkg", ".kml", ".kmz", ".dxf")
+_NOT_READ = (".xlsx", ".xls", ".ods", ".numbers", ".kml", ".kmz", ".dxf")
 _RECORD = np.dtype(
     [("file", "i4"), ("row", "i8"), ("scan", "i4"), ("index", "i8"), ("code", "u1"), ("instance", "i8")]
 )
@@ -52,7 +53,12 @@ def split_class(given: str | os.PathLike | Clicks) -> LabelFile:
 
 def labels_of_files(scans: Sequence[Scan], files: Sequence[LabelFile]) -> Labels:
     """One label for each point that the files agree on."""
-    placed = [each for given in files if (each := _place_file(scans, *given))]
+    placed = [
+        each
+        for given_class, file in files
+        for readings in _parts(file, own_classes=given_class is None)
+        if (each := _place_part(scans, given_class, readings))
+    ]
     codes, names = assign_codes(key for each in placed for key in _classes(each))
     parts = [_records(number, each, codes) for number, each in enumerate(placed)]
     labels = np.concatenate([np.empty(0, _RECORD), *parts])
@@ -111,9 +117,8 @@ def _records(file: int, placed: Placed, codes: dict[ClassKey, int]) -> np.ndarra
     return records
 
 
-def _place_file(scans: Sequence[Scan], given_class: ClassKey | None, file: Path | Clicks) -> Placed | None:
-    """Read a file and match it to the scans; None if it holds no labels."""
-    readings = _readings(file, own_classes=given_class is None)
+def _place_part(scans: Sequence[Scan], given_class: ClassKey | None, readings: list[Marks]) -> Placed | None:
+    """Match a file, or one of its layers, to the scans; None if it holds no labels."""
     name = readings[0].name
     if given_class is not None:
         (key,) = class_keys([given_class], name, np.array([given_class]), "given as")
@@ -158,6 +163,13 @@ def _no_class(name: str) -> FewpointError:
     )
 
 
+def _parts(file: Path | Clicks, *, own_classes: bool) -> list[list[Marks]]:
+    """The ways to read a file, or each of its layers."""
+    if isinstance(file, Path) and file.suffix.lower() in LAYER_SUFFIXES:
+        return [[marks.with_class_keys() if own_classes else marks] for marks in read_layers(file)]
+    return [_readings(file, own_classes=own_classes)]
+
+
 def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:
     if isinstance(file, Clicks):
         rows = np.arange(len(file))
@@ -170,7 +182,7 @@ def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:
     suffix = file.suffix.lower()
     if suffix in _NOT_READ:
         raise FewpointError(
-            f"{file} is not a kind of label file that fewpoint reads. Export it as CSV or GeoJSON."
+            f"{file} is not a kind of label file that fewpoint reads. Export it as CSV, GeoJSON or GeoPackage."
         )
     if formats.is_scan(file) and suffix not in formats.TEXT_SUFFIXES:
         return [_read_cloud(open_scan(file), own_classes=own_classes)]

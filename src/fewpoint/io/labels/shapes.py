@@ -34,13 +34,21 @@ def read_geojson(path: Path) -> Marks:
         document = json.loads(read_text(path))
         features = document["features"] if document["type"] == "FeatureCollection" else [document]
         geometries = [each["geometry"] if each["type"] == "Feature" else each for each in features]
-        shapes = [list(_shapes(each, f"{path.name} feature {i}")) for i, each in enumerate(geometries, 1)]
-        properties = [{plain(k): v for k, v in (each.get("properties") or {}).items()} for each in features]
         crs = document["crs"]["properties"]["name"] if document.get("crs") else None
+        properties = [each.get("properties") or {} for each in features]
+        return marks_of_features(path.name, geometries, properties, crs and str(crs))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = f"'{error.args[0]}' is missing" if isinstance(error, KeyError) else error
         raise FewpointError(f"{path} is not valid GeoJSON ({cause}). Export it again.") from error
-    marks, source = marks_of_shapes(path.name, np.arange(len(shapes)) + 1, shapes, "feature")
+
+
+def marks_of_features(
+    name: str, geometries: Sequence[dict | None], attributes: Sequence[dict], crs: str | None
+) -> Marks:
+    """From each feature's geometry, in GeoJSON's form, and its attributes."""
+    shapes = [list(_shapes(each, f"{name} feature {i}")) for i, each in enumerate(geometries, 1)]
+    properties = [{plain(key): value for key, value in each.items()} for each in attributes]
+    marks, source = marks_of_shapes(name, np.arange(len(shapes)) + 1, shapes, "feature")
     keys = list(dict.fromkeys(key for each in properties for key in each))
 
     def column(at: int | None) -> list[object] | None:
@@ -53,7 +61,7 @@ def read_geojson(path: Path) -> Marks:
         classes=None if classes is None else np.fromiter(classes, object),
         instance=None if instance is None else object_ids(instance),
         scan=None if scan is None else np.array([str(each or "") for each in scan], object),
-        crs=crs and str(crs),
+        crs=crs,
     )
 
 

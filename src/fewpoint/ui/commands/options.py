@@ -11,8 +11,10 @@ from fewpoint.core.settings import SelfPrediction, Settings, listed
 if TYPE_CHECKING:
     from fewpoint.core.labels import Labels
     from fewpoint.io import Scan
+    from fewpoint.products.deliverables import Deliverables
 
 _LABELS, _RESULT, _OBJECTS, _TRAINING = "Labels", "Result", "Objects", "Training"
+_GIS = "For a GIS"
 _RESEARCH = "Research: other backbones, and the papers' switches"
 
 
@@ -51,8 +53,35 @@ Unlabelled = Annotated[
 KeepClasses = Annotated[
     str | None, _option("Leave points that have these classes as they are.", _RESULT, metavar="2,7")
 ]
+Change = Annotated[
+    str | None,
+    _option(
+        "Change only points that now have these classes, and only to a clicked one.", _RESULT, metavar="1"
+    ),
+]
+Report = Annotated[Path | None, extra_output("Write an HTML page with pictures of the result.")]
+SaveModel = Annotated[Path | None, extra_output("Write the model, to predict other scans with.")]
 MinConfidence = Annotated[
     float, _option("Leave points that are less sure than this unclassified.", _RESULT, metavar="0..1")
+]
+
+TerrainFile = Annotated[
+    Path | None, _option("Write the ground's elevation, as GeoTIFF.", _GIS, metavar="FILE")
+]
+CanopyFile = Annotated[Path | None, _option("Write the canopy's height, as GeoTIFF.", _GIS, metavar="FILE")]
+Height = Annotated[bool, _option("Add the field 'height', above the ground.", _GIS, "--height")]
+TableFile = Annotated[
+    Path | None,
+    _option(
+        "Write a row for each object: .csv, or with outlines .gpkg, .geojson or .shp.", _GIS, metavar="FILE"
+    ),
+]
+Resolution = Annotated[
+    float | None,
+    _option("The side of a raster's cells, in the scan's unit. Default: 1 m.", _GIS, metavar="SIZE"),
+]
+GroundClasses = Annotated[
+    str | None, _option("The classes that make the terrain. Default: 2,8,9,11.", _GIS, metavar="CLASS,...")
 ]
 
 Objects = Annotated[str | None, _option("The classes to split into objects.", _OBJECTS, metavar="CLASS,...")]
@@ -100,8 +129,15 @@ def labels_of(options: dict[str, Any], scans: list["Scan"], *, optional: bool = 
         label_field=options["label_field"],
         instance_field=options["instance_field"],
         unlabelled=options["unlabelled"] or None,
+        change=options.get("change"),
         for_training=not optional or bool(options["labels"]) or options["label_field"] is not None,
     )
+
+
+def deliverables_of(options: dict[str, Any]) -> "Deliverables":
+    from fewpoint.products.deliverables import Deliverables
+
+    return Deliverables.split(options)[0]
 
 
 def settings_of(options: dict[str, Any]) -> Settings:

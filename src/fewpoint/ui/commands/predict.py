@@ -11,6 +11,7 @@ from fewpoint.ui.commands import options as o
 
 
 def predict(
+    context: typer.Context,
     paths: Annotated[
         list[Path],
         typer.Argument(
@@ -24,7 +25,15 @@ def predict(
     ],
     tiles: o.Tiles = False,
     keep_classes: o.KeepClasses = None,
+    change: o.Change = None,
     min_confidence: o.MinConfidence = 0.0,
+    objects: o.Objects = None,
+    terrain: o.TerrainFile = None,
+    canopy: o.CanopyFile = None,
+    height: o.Height = False,
+    object_table: o.TableFile = None,
+    resolution: o.Resolution = None,
+    ground_classes: o.GroundClasses = None,
     object_tables: Annotated[
         bool,
         typer.Option(
@@ -52,7 +61,7 @@ def predict(
     from fewpoint.ui import console
     from fewpoint.ui.wording import counted
 
-    first = paths[0]
+    first, wanted = paths[0], o.deliverables_of(context.params)
     is_scans = (first.is_dir() or is_scan(first)) and not is_model(first)
     model = first if len(paths) > 1 and not is_scans else None
     if is_model(paths[-1]):
@@ -64,13 +73,16 @@ def predict(
             output,
             tiles=tiles,
             keep_classes=keep_classes,
+            change=change,
             min_confidence=min_confidence,
+            objects=objects,
             object_tables=object_tables,
             workers=workers,
             scheduler=scheduler,
             device=device,
             up=up,
             overwrite=overwrite,
+            **vars(wanted),
         )
     failed, skipped = [each for each in outcomes if each.error], sum(each.skipped for each in outcomes)
     if written := len(outcomes) - len(failed) - skipped:
@@ -82,6 +94,8 @@ def predict(
         console.say(f"Wrote {counted(written, 'result')} in {output}")
     if skipped:
         console.say(f"Skipped {counted(skipped, 'result')} already finished with this model.")
+    if wanted.files and len(failed) < len(outcomes):
+        console.say(f"Up to date: {', '.join(str(path) for path, _ in wanted.files)}")
     if failed:
         names = first_few([each.scan.name for each in failed])
         raise FewpointError(f"No result for {len(failed):,} of {counted(len(outcomes), 'scan')}: {names}")

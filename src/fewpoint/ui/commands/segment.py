@@ -16,14 +16,22 @@ def segment(
     label_field: o.LabelField = None,
     instance_field: o.InstanceField = None,
     unlabelled: o.Unlabelled = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(help="A saved model to start from, which the labels mend.", rich_help_panel="Labels"),
+    ] = None,
     audit: o.Audit = None,
     keep_classes: o.KeepClasses = None,
+    change: o.Change = None,
     min_confidence: o.MinConfidence = 0.0,
-    report: Annotated[Path | None, o.extra_output("Write an HTML page with pictures of the result.")] = None,
-    save_model: Annotated[
-        Path | None, o.extra_output("Write the model, to predict other scans with.")
-    ] = None,
-    object_table: Annotated[Path | None, o.extra_output("Write a CSV with a row for each object.")] = None,
+    report: o.Report = None,
+    save_model: o.SaveModel = None,
+    terrain: o.TerrainFile = None,
+    canopy: o.CanopyFile = None,
+    height: o.Height = False,
+    object_table: o.TableFile = None,
+    resolution: o.Resolution = None,
+    ground_classes: o.GroundClasses = None,
     objects: o.Objects = None,
     fields: o.Fields = None,
     seed: o.Seed = 0,
@@ -43,36 +51,43 @@ def segment(
     from fewpoint.io import check_outputs, finishing_all, label_paths, open_scan, recording
     from fewpoint.ui import console, wording
 
-    settings, others = o.settings_of(context.params), [p for p in (report, save_model, object_table) if p]
+    settings, wanted = o.settings_of(context.params), o.deliverables_of(context.params)
     with console.showing_progress(), finishing_all():
         opened = open_scan(scan, up=up)
         check_outputs(
-            [(output, opened), (report, "report"), (save_model, "model"), (object_table, "table")],
-            [*label_paths(labels), audit],
+            [(output, opened), (report, "report"), (save_model, "model"), *wanted.files],
+            [*label_paths(labels), audit, model],
             overwrite=overwrite,
         )
         found = o.labels_of(context.params, [opened], optional=True)
+        from fewpoint.model import load
         from fewpoint.session import Session
 
-        session = Session(opened, found, **vars(settings))
+        session = Session(
+            opened,
+            found,
+            model=load(model, device=device) if model else None,
+            change=change,
+            **vars(settings),
+        )
         answers = session.held_out(audit) if audit else None
         console.print_plan(session.plan)
         result = session.save(
             output,
             model=save_model,
-            object_table=object_table,
             keep_classes=keep_classes,
             min_confidence=min_confidence,
             overwrite=overwrite,
+            **vars(wanted),
         )
         if report:
             from fewpoint.ui.report import report_on
 
             with recording(report, overwrite=overwrite):
-                report_on(report, session.model, result, found.scans[0])
+                report_on(report, session.model, result, session.labels.scans[0])
     console.print_model(session.model, result.counts())
     if answers:
         from fewpoint.products import audit as auditing
 
         console.say(wording.audit_sentence(auditing.audit(result, answers)))
-    console.say(f"Wrote {', '.join(map(str, [output, *others]))}")
+    console.print_written([output, report, save_model, *(path for path, _ in wanted.files)])

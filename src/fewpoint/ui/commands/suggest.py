@@ -21,6 +21,8 @@ def suggest(
         typer.Option("--output", "-o", help="The clicks file to fill in: next.csv, or audit.csv."),
     ] = None,
     labels: o.LabelFiles = None,
+    label_field: o.LabelField = None,
+    unlabelled: o.Unlabelled = None,
     count: Annotated[
         int | None, typer.Option("--count", "-n", help="How many points: 50, or 100 for an audit.")
     ] = None,
@@ -50,6 +52,8 @@ def suggest(
             paths[-1],
             labels,
             output,
+            label_field=label_field,
+            unlabelled=unlabelled or None,
             count=count,
             audit=audit,
             seed=seed,

@@ -43,11 +43,10 @@ def train(
         check_output(output, inputs, "model", overwrite=overwrite)
         found = o.labels_of(context.params, opened)
         from fewpoint.api.train import plan_training
-        from fewpoint.model import Model
 
-        labelled, plan = plan_training(opened, found, settings, tiles=tiles)
+        plan, fit = plan_training(opened, found, settings, tiles=tiles)
         console.print_plan(plan)
-        model = Model.fit(labelled, plan, settings)
+        model = fit()
         model.write_checked(output, overwrite=overwrite)
     console.print_model(model)
     console.say(f"Wrote {output}")

@@ -11,7 +11,7 @@ class Picture:
     """A parallel projection of (N, 3) finite points, which can be painted in any colours.
 
     The camera looks along `bearing` (degrees anticlockwise from +y), from `elevation` degrees above the
-    horizon. The picture fits inside `size`, and outliers do not shrink it.
+    horizon. The picture fits inside `size`, and outliers do not shrink it. Its `scale` is in pixels a unit.
     """
 
     def __init__(
@@ -31,14 +31,19 @@ class Picture:
         slack = 0.1 * (high - low).max()
         low, high = np.maximum(low - slack, flat.min(0)), np.minimum(high + slack, flat.max(0))
         margin = 3 * _MAX_RADIUS
-        self._scale = 1 / (((high - low) / (np.array(size) - 2 * margin)).max() or 1)
-        self._corner = np.array([*(low - margin / self._scale), 0])
-        self.width, self.height = (int(side) + 2 * margin for side in (high - low) * self._scale)
+        self.scale = 1 / (((high - low) / (np.array(size) - 2 * margin)).max() or 1)
+        self._corner = np.array([*(low - margin / self.scale), 0])
+        self.width, self.height = (int(side) + 2 * margin for side in (high - low) * self.scale)
         self._front, self._shade = self._draw(self.project(xyz))
 
     def project(self, xyz: np.ndarray) -> np.ndarray:
         """(N, 3) column, row and nearness, all in pixels."""
-        return (xyz @ self._axes - self._corner) * self._scale
+        return (xyz @ self._axes - self._corner) * self.scale
+
+    def plan_corners(self) -> np.ndarray:
+        """(2, 2) the x and y of a top view's upper left corner, and of its lower right."""
+        flat = self._corner + np.array([[0, 0, 0], [self.width, self.height, 0]]) / self.scale
+        return (flat @ self._axes.T)[:, :2]
 
     def paint(self, colours: np.ndarray) -> np.ndarray:
         """A (height, width, 4) uint8 image from the points' (N, 3) colours, clear where there is no point."""

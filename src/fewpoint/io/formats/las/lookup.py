@@ -16,15 +16,7 @@ def name_classes(classes: Mapping[int, str], earlier: Sequence[Record] = ()) -> 
 
     What an earlier result called a class that can no longer occur is dropped.
     """
-    short = {
-        code: name
-        for data in contents(earlier, CLASS_LOOKUP)
-        for code, name in _ENTRY.iter_unpack(data[: len(data) - len(data) % _ENTRY.size])
-        if name[0]
-    }
-    lines = "\n".join(map(text_of, contents(earlier, CLASS_NAMES)))
-    ours = {int(code): name for code, name in re.findall(r"^([0-9]{1,3}) (.+)$", lines, re.MULTILINE)}
-    ours = {code: name for code, name in ours.items() if text_of(short.get(code, b"")) == _short(name)}
+    short, ours = _lookup(earlier), names_given(earlier)
     full = {code: name for code, name in ours.items() if code in classes}
     full |= {code: " ".join(name.split()) for code, name in classes.items() if name != str(code)}
     short = {code: name for code, name in short.items() if code not in ours}
@@ -35,6 +27,22 @@ def name_classes(classes: Mapping[int, str], earlier: Sequence[Record] = ()) -> 
         *[Record(CLASS_LOOKUP, table, b"Classification Lookup")] * bool(short),
         *[Record(CLASS_NAMES, text, b"Class names in full")] * bool(full),
     ]
+
+
+def names_given(records: Sequence[Record]) -> dict[int, str]:
+    """The names that an earlier result gave its classes, less those that another program has changed."""
+    short, lines = _lookup(records), "\n".join(map(text_of, contents(records, CLASS_NAMES)))
+    ours = {int(code): name for code, name in re.findall(r"^([0-9]{1,3}) (.+)$", lines, re.MULTILINE)}
+    return {code: name for code, name in ours.items() if text_of(short.get(code, b"")) == _short(name)}
+
+
+def _lookup(records: Sequence[Record]) -> dict[int, bytes]:
+    return {
+        code: name
+        for data in contents(records, CLASS_LOOKUP)
+        for code, name in _ENTRY.iter_unpack(data[: len(data) - len(data) % _ENTRY.size])
+        if name[0]
+    }
 
 
 def _short(name: str) -> str:

@@ -20,6 +20,7 @@ from fewpoint.io.formats.las.extended import find_records
 from fewpoint.io.formats.las.extra import columns_of, read_extras
 from fewpoint.io.formats.las.geokeys import declared_crs
 from fewpoint.io.formats.las.header import read_header
+from fewpoint.io.formats.las.lookup import names_given
 from fewpoint.io.formats.las.records import EXTRA_BYTES, LASZIP, contents
 from fewpoint.io.formats.las.uncompressed import count_uncompressed
 from fewpoint.io.source import CHUNK, Source, cut_short
@@ -73,6 +74,7 @@ class LasSource(Source):
         self.extras = read_extras(self.name, contents(self.metadata, EXTRA_BYTES), point_format)
         self.field_names = (*point_format.standard_dimension_names, *(each.name for each in self.extras))[3:]
         self.no_data = {each.name: value for each in self.extras if (value := each.no_data) is not None}
+        self.class_names = names_given(self.metadata)
         self.resolution = tuple(np.abs(self.header.scales))
         self._decoded: laspy.PackedPointRecord | None = None
 

@@ -38,8 +38,14 @@ _WIDER_FORMAT = {0: 6, 1: 6, 2: 7, 3: 7, 4: 9, 5: 10}
 _OLD_CLASSES = set(range(32)) - {12}  # there, 12 is no class but a mark for overlap
 _DEGREES_PER_ANGLE_STEP = 0.006
 _ORIGINAL_CLASS = Extra.new("original_class", "u1", "Class before fewpoint ran")
-_CONFIDENCE = Extra.new("confidence", "f4", "Chance that the class is right")
-_INSTANCE = Extra.new("instance", "u4", "Object id, 0 for none")
+_MEASURES = {
+    each.name: each
+    for each in (
+        Extra.new("confidence", "f4", "Chance that the class is right"),
+        Extra.new("instance", "u4", "Object id, 0 for none"),
+        Extra.new("height", "f4", "Height above the ground"),
+    )
+}
 
 
 def rewrite(
@@ -50,13 +56,13 @@ def rewrite(
     keep: Mapping[str, str],
     *,
     classes: Mapping[int, str],
-    objects: bool,
+    written: Collection[str],
 ) -> None:
-    """Write `source` with one prediction for each `size` points."""
+    """Write `source` with one prediction for each `size` points, and with the fields that are `written`."""
     assert isinstance(source, LasSource)
     check_wave_packets(path, source)
     format_id = _point_format_for(source, classes)
-    added = [_CONFIDENCE, *[_INSTANCE] * objects]
+    added = [extra for name, extra in _MEASURES.items() if name in written]
     if "classification" in keep:
         added.insert(0, replace(_ORIGINAL_CLASS, name=keep["classification"]))
     extras, copied = _output_extras(source, format_id, keep, added)
@@ -79,9 +85,8 @@ def rewrite(
                 if "classification" in keep:
                     after[keep["classification"]][:] = np.asarray(old["classification"])
                 new["classification"] = prediction.classes
-                after["confidence"][:] = prediction.confidence
-                if objects:
-                    after["instance"][:] = prediction.instance
+                for name in _MEASURES.keys() & written:
+                    after[name][:] = getattr(prediction, name)
                 writer.write_points(new)
         append_records(source.path, extended, temporary, header)
 

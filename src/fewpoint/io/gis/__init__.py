@@ -1,0 +1,19 @@
+"""Files for a GIS: layers of features, and rasters. All but CSV need the `gis` extra."""
+
+from pathlib import Path
+
+from fewpoint.io.source import import_extra
+
+DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".json": "GeoJSON", ".shp": "ESRI Shapefile"}
+"""GDAL's name for each format of layers."""
+
+
+def is_layer(path: Path) -> bool:
+    """Whether a table of this name holds geometry, and is not CSV."""
+    return path.suffix.lower() in DRIVERS
+
+
+def require_libraries(path: Path) -> None:
+    """Say how to install what it takes to read or write this file, if that is missing."""
+    for module in ("pyogrio", "shapely") if is_layer(path) else ("rasterio",):
+        import_extra(module, "gis", path)

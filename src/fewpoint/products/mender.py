@@ -1,0 +1,63 @@
+"""Reviewing a scan's own classes tile by tile, and noting the places where they are doubted."""
+
+from dataclasses import replace
+
+import numpy as np
+from torch import nn
+
+from fewpoint.backbones import infer
+from fewpoint.core.labels import ScanLabels
+from fewpoint.core.settings import Settings
+from fewpoint.data.labelled_tiles import LabelledTiles
+from fewpoint.data.plan import Plan
+from fewpoint.data.scene import Posterior, Tile
+from fewpoint.geometry.tiles import Box
+from fewpoint.networks.encoder import Encoded
+from fewpoint.products.places import PlaceFinder
+from fewpoint.semantic import mending
+from fewpoint.semantic.classifying import Classifier
+from fewpoint.semantic.features import shipped_encoder
+from fewpoint.semantic.perceptrons import train_perceptrons
+from fewpoint.semantic.training_set import TrainingScans
+from fewpoint.training.devices import torch_threads
+
+
+class Mender:
+    """Creating it trains the `network` on the labels of one scan, taking them to be noisy."""
+
+    def __init__(self, tiles: LabelledTiles, labels: ScanLabels, settings: Settings) -> None:
+        plan, encoder = tiles.plan, shipped_encoder(tiles.plan, settings.device)
+        scans = TrainingScans.of(tiles.scenes, encoder, settings)
+        data = scans.training_set(tiles.labels_by_scene(), plan.classes)
+        with torch_threads(1):
+            ensemble = train_perceptrons(data, plan, settings, label_noise=mending.LABEL_NOISE)[0]
+        classifier = Classifier(ensemble)
+        self._usual = mending.usual_chances(
+            classifier.probabilities(classifier.embed(data.features.numpy())), data.target
+        )
+        self.network: nn.Module = Encoded(encoder, ensemble).eval() if encoder else ensemble
+        self.finder, self._labels = PlaceFinder(plan.voxel), labels
+
+    def infer(self, plan: Plan, tile: Tile) -> Posterior:
+        """For each asked point, its class after mending, with its confidence as the only probability."""
+        assert tile.keys is not None
+        near = Box.around(tile.xyz[tile.asked], mending.REACH * plan.voxel).holds(tile.xyz)
+        labels = self._labels.among(tile.keys)
+        labels = labels[near[labels.index]]
+        seen = np.union1d(labels.index, tile.asked)
+        chances = infer(self.network, plan, replace(tile, asked=seen)).probabilities
+        if len(labels):
+            rows, target = np.searchsorted(seen, labels.index), plan.classes.numbers(labels.classes)
+            verdict = mending.judge(tile.xyz[labels.index], chances[rows], target, self._usual)
+            chances[rows] = 0
+            chances[rows, np.where(verdict.mended, verdict.guess, target)] = verdict.confidence
+            listed = (verdict.wrong > mending.DOUBTED) & np.isin(labels.index, tile.asked)
+            points, codes = labels.index[listed], np.c_[labels.classes, plan.classes.codes[verdict.guess]]
+            self.finder.add(
+                tile.xyz[points],
+                tile.keys[points],
+                codes[listed],
+                verdict.mended[listed],
+                verdict.confidence[listed],
+            )
+        return Posterior(chances[np.searchsorted(seen, tile.asked)])

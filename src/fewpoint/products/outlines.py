@@ -1,0 +1,70 @@
+"""An object seen from above: the triangles that its points cover, and the polygon around those."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewpoint.products.blocks import lowest_in_cells
+from fewpoint.products.triangles import sides_and_areas, triangulate
+
+if TYPE_CHECKING:
+    from shapely import MultiPolygon
+
+GAP = 3.5
+"""A gap of up to this many of an object's own point spacings is part of it."""
+CROWN_GAP = 0.3
+"""And for all but buildings, of up to this share of its width, as between the branches of a crown."""
+_MOST_ACROSS = 200  # points that are kept
+_SMALLEST_PART = 0.02  # of the whole area
+
+
+class Footprint:
+    """The alpha shape of an object's (N, 3) points.
+
+    Attributes:
+        area: What its triangles cover.
+    """
+
+    def __init__(self, xyz: np.ndarray, spacing: float, *, is_building: bool) -> None:
+        self._origin, self._is_building = np.median(xyz[:, :2], axis=0), is_building
+        xy = xyz[:, :2] - self._origin
+        width = float(np.ptp(xy, axis=0).max())
+        self._step = max(spacing, width / _MOST_ACROSS)
+        self._xy = lowest_in_cells(np.c_[xy, -np.hypot(*xy.T)], self._step)[
+            :, :2
+        ]  # the outermost of each cell
+        self._triangles, self.area = np.zeros((0, 3, 2)), 0.0
+        if (mesh := triangulate(self._xy)) is not None:
+            corners = self._xy[mesh.simplices]
+            sides, areas = sides_and_areas(corners)
+            self._step = max(self._step, float(np.median(sides)))
+            kept = (sides.max(1) <= max(GAP * self._step, CROWN_GAP * width * (not is_building))) & (
+                areas > 0
+            )
+            self._triangles, self.area = corners[kept], float(areas[kept].sum())
+
+    def outline(self) -> "MultiPolygon":
+        """Squared off for a building. What covers no area, such as a wire or a wall, is given a thin one."""
+        import shapely
+
+        from fewpoint.products.squaring import squared
+
+        whole = shapely.union_all(shapely.polygons(self._triangles))
+        if whole.is_empty:
+            whole = shapely.multipoints(self._xy).convex_hull.buffer(self._step / 4, quad_segs=2)
+        least = _SMALLEST_PART * whole.area
+        parts = [part for part in shapely.get_parts(whole) if part.area >= least] or shapely.get_parts(whole)
+        yards = max(least, (2 * GAP * self._step) ** 2) if self._is_building else np.inf
+        whole = shapely.union_all(
+            [
+                shapely.Polygon(
+                    part.exterior, [ring for ring in part.interiors if shapely.Polygon(ring).area > yards]
+                )
+                for part in parts
+            ]
+        )
+        if self._is_building:
+            whole = squared(whole, self._step)
+        return shapely.transform(
+            shapely.multipolygons(shapely.get_parts(whole)), lambda xy: xy + self._origin
+        )
