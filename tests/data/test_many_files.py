@@ -5,7 +5,9 @@ import pytest
 
 import fewpoint
 from fewpoint import Cloud, Settings
-from fewpoint.api.train import plan_training
+from fewpoint.api.train import read_stores
+from fewpoint.data.labelled_tiles import LabelledTiles
+from fewpoint.data.measuring import measure, with_labels
 from fewpoint.io import open_scans, read_labels
 from fewpoint.simulation import simulate_scan
 
@@ -13,7 +15,9 @@ from fewpoint.simulation import simulate_scan
 def labelled_tiles(scans, **options):
     opened = open_scans(scans)
     labels = read_labels(opened, label_field="classification", instance_field="instance")
-    return plan_training(opened, labels, Settings(backbone="moments"), **options)[0]
+    settings = Settings(backbone="moments")
+    stores, labels = read_stores(opened, labels, settings, **options)
+    return LabelledTiles(stores, labels, with_labels(measure(stores, settings), labels, settings))
 
 
 @pytest.mark.parametrize("from_one", [False, True])

@@ -81,8 +81,8 @@ def predict(
     check_outputs(wanted.files, [*paths, *model_file], overwrite=overwrite)
     if (wanted.terrain or wanted.canopy) and len(paths) > 1 and not tiles:
         raise FewpointError(
-            f"One raster cannot hold {len(paths):,} separate scans. If they are parts of one survey, add --tiles. "
-            "If not, give one scan at a time."
+            f"One raster cannot hold {len(paths):,} separate scans. If they are parts of one survey, "
+            "add --tiles. If not, give one scan at a time."
         )
     here = "cpu" if scheduler else device
     if model is None:

@@ -1,4 +1,4 @@
-"""`review`: learn from a scan's own classes, mend those that are clearly wrong, and list the doubtful places."""
+"""`review`: learn from a scan's own classes, mend what is clearly wrong, and list the doubtful places."""
 
 import os
 from collections import Counter

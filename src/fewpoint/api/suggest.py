@@ -28,8 +28,8 @@ def suggest(
     """Choose `count` points of a scan to label next. Memory does not grow with the scan.
 
     Args:
-        model: A model or its file, which `labels` mend. With None, one is learned from `labels` if they hold two classes;
-            otherwise the points are a varied first set.
+        model: A model or its file, which `labels` mend. With None, one is learned from `labels` if they hold
+            two classes; otherwise the points are a varied first set.
         scan: As for `Session`.
         labels: The labels so far, in any form that `train` takes.
         output: Where to write the suggestions too, as a clicks file to fill in.

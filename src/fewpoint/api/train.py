@@ -75,16 +75,7 @@ def plan_training(
     Unless they are the `tiles` of one survey, each stands alone.
     """
     pick_device(settings.device)
-    counts = list(map(len, labels.scans))
-    if not tiles and not all(counts):  # they would add nothing, and skew the plan
-        idle = [scan.name for scan, count in zip(scans, counts, strict=True) if not count]
-        log.info("Left out for having no labels: %s.", first_few(idle))
-        scans = [scan for scan, count in zip(scans, counts, strict=True) if count]
-        labels = replace(labels, scans=LabelStore(filter(len, labels.scans)))
-    names = shared_fields(scans, settings, labels.source_fields)
-    groups, spill = [scans] if tiles else ([scan] for scan in in_turn(scans)), Spill()
-    stores = [PointStore(group, names, spill=spill) for group in groups]
-    check_survey(stores[0])
+    stores, labels = read_stores(scans, labels, settings, tiles=tiles)
     if guess := FirstGuess.of_the_rest(labels):
         plan = guess.planned(measure(stores, settings), labels, settings)
         scenes, encoder = (
@@ -98,6 +89,23 @@ def plan_training(
     labelled = LabelledTiles(stores, labels, plan)
     plan = backbone_of(plan).sized(labelled, plan, settings)
     return plan, partial(Model.fit, labelled, plan, settings)
+
+
+def read_stores(
+    scans: Sequence[Scan], labels: Labels, settings: Settings, *, tiles: bool
+) -> tuple[list[PointStore], Labels]:
+    """One store for a survey, or one for each scan that has labels, and the labels of those scans."""
+    counts = list(map(len, labels.scans))
+    if not tiles and not all(counts):  # they would add nothing, and skew the plan
+        idle = [scan.name for scan, count in zip(scans, counts, strict=True) if not count]
+        log.info("Left out for having no labels: %s.", first_few(idle))
+        scans = [scan for scan, count in zip(scans, counts, strict=True) if count]
+        labels = replace(labels, scans=LabelStore(filter(len, labels.scans)))
+    names = shared_fields(scans, settings, labels.source_fields)
+    groups, spill = [scans] if tiles else ([scan] for scan in in_turn(scans)), Spill()
+    stores = [PointStore(group, names, spill=spill) for group in groups]
+    check_survey(stores[0])
+    return stores, labels
 
 
 def _by_key(labels: Labels, survey: PointStore) -> ScanLabels:

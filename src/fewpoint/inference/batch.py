@@ -27,7 +27,7 @@ Start = Callable[[int], AbstractContextManager[Workers]]
 
 
 class Collector(Protocol):
-    """What makes some `files` from all the results of a batch. It sees each scene's before they are written."""
+    """What makes some `files` from all the results of a batch. It sees each before it is written."""
 
     files: list[Path]
 

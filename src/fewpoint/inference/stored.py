@@ -105,7 +105,7 @@ class StoredPrediction:
         progress.report("Writing", len(self._chunks), len(self._chunks))
 
     def _glimpse(self) -> Glimpse:
-        """Of a scan that is predicted alone. Its points come from the store, which is quicker than its file."""
+        """Of a scan that is predicted alone. Its points come from the store, which is quick to read."""
         blocks, step = np.arange(len(self._store.low)), self.scan.count // _GLIMPSED + 1
         parts = np.array_split(blocks, len(blocks) // 256 + 1)
         records = np.concatenate([self._store.read(part)[::step].copy() for part in parts])

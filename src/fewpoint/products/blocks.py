@@ -18,7 +18,7 @@ Block = tuple[int, int]
 
 
 def by_block(xy: np.ndarray) -> Iterator[tuple[Block, np.ndarray]]:
-    """Each block that holds any of these (N, 2) positions, which are in cells, with the rows that it holds."""
+    """Each block that holds any of these (N, 2) positions, which are in cells, with its rows."""
     order, bounds = group_by_voxel(np.pad(xy[:, :2], ((0, 0), (0, 1))), SIDE)
     for rows in np.split(order, bounds[1:-1]) if len(xy) else ():
         column, row = np.floor(xy[rows[0], :2] / SIDE).tolist()

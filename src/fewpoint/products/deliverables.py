@@ -31,7 +31,7 @@ class Deliverables:
         canopy: A GeoTIFF of the vegetation's height above the ground.
         height: Whether to give each point its height above the ground.
         object_table: A table of objects. As GeoPackage, GeoJSON or shapefile it has their outlines.
-        resolution: The side of the rasters' cells, in the scan's unit; None is 1 m, if that suits the spacing.
+        resolution: The side of the rasters' cells, in the scan's unit; None is usually 1 m.
         ground_classes: The classes that make the terrain; None for LAS's, or the built-in floor.
     """
 
@@ -103,5 +103,6 @@ class Deliverables:
         maps = [path for path, kind in self.files if kind == "raster" or is_layer(path)]
         if maps and metric_frame(scan).is_earth_centred:
             raise FewpointError(
-                f"Cannot write {maps[0]}: {scan.name} is Earth-centred, so its x and y are no map. Reproject it."
+                f"Cannot write {maps[0]}: {scan.name} is Earth-centred, so its x and y are no map. "
+                "Reproject it."
             )

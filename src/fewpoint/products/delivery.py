@@ -42,7 +42,7 @@ class Delivery:
         self.write(overwrite=overwrite)
 
     def add(self, results: Sequence[StoredPrediction], name: str = "") -> None:
-        """Take in one scan or survey, from any thread, and give its points their heights if those are wanted."""
+        """Take in one scan or survey, from any thread, and give its points any heights that are wanted."""
         if not (self.files or self._wanted.height):
             return
         site = _Site(results, self._wanted)
@@ -91,8 +91,8 @@ class _Site:
     def rasters(self) -> Rasters:
         if self.terrain is None:
             raise FewpointError(
-                f"No point of {self._results[0].scan.name} came out as ground, so it has no terrain or canopy. "
-                "Label some points 'ground', or name the ground with --ground-classes."
+                f"No point of {self._results[0].scan.name} came out as ground, so it has no terrain or "
+                "canopy. Label some points 'ground', or name the ground with --ground-classes."
             )
         return Rasters(
             self.view.chunks(self._results), self._results[0].plan.classes, self.view, self.terrain

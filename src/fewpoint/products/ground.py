@@ -25,7 +25,7 @@ _LEAST_DOUBT, _NEIGHBOURS, _MARGIN, _BINS = 0.005, 32, 48, 2000
 def ground_nodes(
     chunks: Iterable[tuple[np.ndarray, Prediction]], codes: Collection[int], cell: float, spacing: float
 ) -> BlockStore:
-    """Rows of x and y, in cells, and z. They do not depend on how the points are ordered or cut into files."""
+    """Rows of x and y, in cells, and z. They do not depend on the points' order, or their files."""
     sums, nodes, lowered, counts = BlockStore(6, _pooled), BlockStore(4), BlockStore(3), np.zeros(_BINS + 1)
     for xyz, prediction in chunks:
         if (ground := np.isin(prediction.classes, list(codes))).any():

@@ -47,7 +47,7 @@ class MapFrame:
         return 1 / (self.frame.metres_per_unit or 1)
 
     def on_map(self, xyz: np.ndarray) -> np.ndarray:
-        """(N, 2) or (N, 3) positions as a GIS file has them: in the scan's system, but never on their side."""
+        """(N, 2) or (N, 3) positions as a GIS file has them: in the scan's system, but upright."""
         padded = np.pad(xyz, ((0, 0), (0, 3 - xyz.shape[1])))
         return replace(self.frame, up="z").undo(padded)[:, : xyz.shape[1]]
 

@@ -98,11 +98,7 @@ def feature_of(found: Measures, classes: ClassTable, view: MapFrame, *, outlined
         *(float(f"{value:.5g}") for value in (footprint.area, 2 * sqrt(footprint.area / pi), length)),
         round(tilt, 1),
     ]
-    if not outlined:
-        return Feature(cells)
-    import shapely
-
-    return Feature(cells, shapely.transform(footprint.outline(), view.on_map))
+    return Feature(cells, footprint.outline(view.on_map) if outlined else None)
 
 
 def _reprojected(shapes: list[Any], source: "CRS", target: "CRS | None") -> list[Any]:

@@ -1,5 +1,6 @@
 """An object seen from above: the triangles that its points cover, and the polygon around those."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 GAP = 3.5
 """A gap of up to this many of an object's own point spacings is part of it."""
 CROWN_GAP = 0.3
-"""And for all but buildings, of up to this share of its width, as between the branches of a crown."""
+"""And for all but buildings, of up to this share of its width or height, as between branches."""
 _MOST_ACROSS = 200  # points that are kept
 _SMALLEST_PART = 0.02  # of the whole area
 
@@ -33,17 +34,16 @@ class Footprint:
         self._xy = lowest_in_cells(np.c_[xy, -np.hypot(*xy.T)], self._step)[
             :, :2
         ]  # the outermost of each cell
+        crown = 0 if is_building else CROWN_GAP * min(width, float(np.ptp(xyz[:, 2])))
         self._triangles, self.area = np.zeros((0, 3, 2)), 0.0
         if (mesh := triangulate(self._xy)) is not None:
             corners = self._xy[mesh.simplices]
             sides, areas = sides_and_areas(corners)
             self._step = max(self._step, float(np.median(sides)))
-            kept = (sides.max(1) <= max(GAP * self._step, CROWN_GAP * width * (not is_building))) & (
-                areas > 0
-            )
+            kept = (sides.max(1) <= max(GAP * self._step, crown)) & (areas > 0)
             self._triangles, self.area = corners[kept], float(areas[kept].sum())
 
-    def outline(self) -> "MultiPolygon":
+    def outline(self, on_map: Callable[[np.ndarray], np.ndarray]) -> "MultiPolygon":
         """Squared off for a building. What covers no area, such as a wire or a wall, is given a thin one."""
         import shapely
 
@@ -65,6 +65,7 @@ class Footprint:
         )
         if self._is_building:
             whole = squared(whole, self._step)
-        return shapely.transform(
-            shapely.multipolygons(shapely.get_parts(whole)), lambda xy: xy + self._origin
+        placed = shapely.transform(whole, lambda xy: on_map(xy + self._origin))
+        return shapely.MultiPolygon(
+            shapely.get_parts(placed if placed.is_valid else placed.buffer(0)).tolist()
         )

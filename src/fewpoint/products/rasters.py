@@ -44,12 +44,12 @@ class Rasters:
             self._tops.add(lowest_in_cells(np.c_[xyz[:, :2] / terrain.cell, -heights.clip(0)], 1))
         counts = {}
         for block in self._tops:
-            cells = np.floor(self._tops.read(block)[:, :2])
-            counts[block], boxes[block] = len(cells), np.stack([cells.min(0), cells.max(0) + 1])
+            xy = self._tops.read(block)[:, :2]
+            counts[block], boxes[block] = len(xy), np.stack([np.floor(xy.min(0)), np.ceil(xy.max(0))])
         least = min(FEWEST, max(counts.values()))
         self._blocks = [each for each in counts if sum(counts.get(near, 0) for near in around(each)) >= least]
         corners = np.concatenate([boxes[block] for block in self._blocks]).astype(np.int64)
-        self._low, self._high = corners.min(0), corners.max(0)
+        self._low, self._high = corners.min(0), np.maximum(corners.max(0), corners.min(0) + 1)
 
     def write_terrain(self, path: Path) -> None:
         def ground(block: Block) -> np.ndarray:
@@ -79,14 +79,16 @@ class Rasters:
         (columns, rows), scale = (self._high - self._low).tolist(), self._view.frame.height_scale
         if columns * rows > _MOST_CELLS:
             raise FewpointError(
-                f"Cannot write {path}: it would be {columns:,} by {rows:,} cells. Give a larger --resolution, or "
-                "remove the points that lie far from the rest."
+                f"Cannot write {path}: it would be {columns:,} by {rows:,} cells. Give a larger "
+                "--resolution, or remove the points that lie far from the rest."
             )
 
         def blocks() -> Iterator[tuple[int, int, np.ndarray]]:
             for block in self._blocks:
                 corner = np.multiply(block, SIDE)
                 low, high = np.maximum(corner, self._low), np.minimum(corner + SIDE, self._high)
+                if (high <= low).any():  # its only points lie on the raster's edge
+                    continue
                 values = values_of(block)[*map(slice, low - corner, high - corner)]
                 yield int(self._high[1] - high[1]), int(low[0] - self._low[0]), values.T[::-1] / scale
 

@@ -15,7 +15,7 @@ RAGGED = 1.6
 """How far, in point spacings, a straight wall's outline may stray."""
 SNAP = np.radians(15)
 SHORTEST_ASKEW = 10.0
-"""A wall that is farther than `SNAP` from both axes keeps its own direction if it is this many spacings long."""
+"""A wall farther than `SNAP` from both axes keeps its own direction if it is this many spacings long."""
 LEAST_OVERLAP = 0.7
 """Of the squared and the ragged outline, below which the building has no walls to speak of."""
 

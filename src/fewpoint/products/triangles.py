@@ -19,7 +19,7 @@ def sides_and_areas(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Tin:
-    """A triangulated irregular network: the surface through N ≥ 1 (N, 3) points that is flat in each triangle."""
+    """A triangulated irregular network: flat triangles between (N, 3) points, for N ≥ 1."""
 
     def __init__(self, xyz: np.ndarray) -> None:
         self._origin = np.median(xyz[:, :2], axis=0)

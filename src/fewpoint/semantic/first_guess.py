@@ -47,13 +47,13 @@ class FirstGuess:
 
     @classmethod
     def of_the_rest(cls, labels: Labels, change: Collection[int] = ()) -> "FirstGuess | None":
-        """That all is in a class of its own, if the labels have one class, or only add to a scan's classes."""
+        """That all is in one other class, if the labels have only one, or only add to a scan's own."""
         free = [code for code in change or (1, 0) if code not in labels.names or len(change) == 1]
         adds = bool(change) and "classification" not in labels.source_fields
         if len(labels.names) == 1 and free in ([], list(labels.names)):
             raise FewpointError(
-                f"The labels are all of class {change[0]}, which --change takes points from, so nothing could "
-                "change. Click some of the new class."
+                f"The labels are all of class {change[0]}, which --change takes points from, so nothing "
+                "could change. Click some of the new class."
             )
         if not (free and (adds or len(labels.names) == 1)):
             return None
@@ -64,8 +64,8 @@ class FirstGuess:
     def planned(self, measured: Plan, labels: Labels, settings: Settings) -> Plan:
         if settings.backbone not in (None, "moments"):
             raise FewpointError(
-                f"The {settings.backbone} backbone needs labels of every class, and cannot find one alone, add "
-                "one or go on from a model. Leave out --backbone."
+                f"The {settings.backbone} backbone needs labels of every class, and cannot find one alone, "
+                "add one or go on from a model. Leave out --backbone."
             )
         objects = settings.objects if settings.objects is not None else self.object_classes or None
         labels = replace(labels, names=ClassTable(self.classes | labels.names))

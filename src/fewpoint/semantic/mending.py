@@ -11,9 +11,9 @@ import numpy as np
 from fewpoint.geometry.neighbours import PointTree
 
 LABEL_NOISE = 0.3
-"""The share of labels that the loss takes to be drawn at random. More than the truth, so none is memorised."""
+"""The share of labels that the loss takes to be drawn at random. It errs high, so none is memorised."""
 RULED_OUT = 0.03
-"""The chance of a patch's class, as a share of that class's usual one, at which it is as likely wrong as right."""
+"""The chance of a patch's class, as a share of its usual one, at which it is as likely wrong as right."""
 OWN_SAY = 0.1
 """A point's own chance counts this much beside its patch's, so that one that looks right stays."""
 LEARNED = 0.25

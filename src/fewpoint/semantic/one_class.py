@@ -43,7 +43,7 @@ def likeness(data: TrainingSet, rows: np.ndarray) -> np.ndarray:
 
 
 def _of_their_kinds(unlabelled: np.ndarray, clicks: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """(U,) the chance of being of a kind that the class takes in, from the (U, K) and (M, K) chances of kinds.
+    """(U,) the chance of being of a kind that the class takes in, from (U, K) and (M, K) chances of kinds.
 
     EM finds the mixture of kinds that the clicks were drawn from. The kind that it favours most, beside the
     scan's own mixture, is taken to be wholly in the class.

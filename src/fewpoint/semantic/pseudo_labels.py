@@ -27,7 +27,7 @@ class PseudoLabeller:
         return align(spread**SHARPENING + np.float32(1e-12), guess.mean(0), rounds=8)
 
     def spread(self, values: np.ndarray, share: float, rounds: int, likeness: float) -> np.ndarray:
-        """Label propagation of (U, C) float32 values, each of which takes this `share` from its neighbours."""
+        """Label propagation of (U, C) float32 values, which take this `share` from their neighbours."""
         weights = (self._unlikeness / -likeness).exp()
         weights = share * weights / weights.sum(1, keepdim=True)
         spread = own = torch.from_numpy(values)

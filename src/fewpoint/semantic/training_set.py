@@ -144,8 +144,8 @@ class TrainingScans:
             usable.append(own[np.isin(own.index, np.concatenate([own.index[:0], *held]))])
         if not any(usable):
             raise FewpointError(
-                f"{self._views[0][0].scene.store.name}: no label is on a usable point. Label points that have a "
-                "position and are not withheld."
+                f"{self._views[0][0].scene.store.name}: no label is on a usable point. Label points that "
+                "have a position and are not withheld."
             )
         return usable
 

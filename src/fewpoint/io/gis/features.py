@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import islice
@@ -56,7 +57,8 @@ def write_features(
             yield pa.record_batch(list(map(list, zip(*batch, strict=True))), schema=schema)
 
     # GDAL goes by a file's extension, and writes a shapefile's parts beside it.
-    with TemporaryDirectory() as folder, ExitStack() as stack:
+    with TemporaryDirectory() as folder, ExitStack() as stack, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")  # the scan has none either
         made, main = Path(folder, f"layer{path.suffix.lower()}"), stack.enter_context(atomic(path))
         try:
             pyogrio.write_arrow(

@@ -182,7 +182,7 @@ def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:
     suffix = file.suffix.lower()
     if suffix in _NOT_READ:
         raise FewpointError(
-            f"{file} is not a kind of label file that fewpoint reads. Export it as CSV, GeoJSON or GeoPackage."
+            f"{file} is not a kind of label file that fewpoint reads. Export it as CSV or GeoPackage."
         )
     if formats.is_scan(file) and suffix not in formats.TEXT_SUFFIXES:
         return [_read_cloud(open_scan(file), own_classes=own_classes)]

@@ -11,7 +11,7 @@ LAYER_SUFFIXES = (".gpkg", ".shp")
 
 
 def read_layers(path: Path) -> list[Marks]:
-    """The points and polygons of each layer. Tables with no geometry, such as QGIS's styles, are passed by."""
+    """The points and polygons of each layer. Mere tables, such as QGIS's styles, are passed over."""
     gis.require_libraries(path)
     import pyogrio
     import shapely

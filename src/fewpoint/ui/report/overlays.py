@@ -39,6 +39,7 @@ def scale_bar(picture: Picture, metres_per_unit: float | None) -> str:
 
 def numbered(picture: Picture, xyz: np.ndarray) -> str:
     return "".join(
-        f'<g transform="translate({x:.0f} {y:.0f})"><circle r="15" fill="#1d232b"/><text y="6">{number}</text></g>'
+        f'<g transform="translate({x:.0f} {y:.0f})"><circle r="15" fill="#1d232b"/>'
+        f'<text y="6">{number}</text></g>'
         for number, (x, y, _) in reversed(list(enumerate(picture.project(xyz), 1)))
     )

@@ -20,7 +20,7 @@ def class_table(
     doubtful: Mapping[int, int],
     palette: np.ndarray,
 ) -> str:
-    """The counts are by code. With no clicks, that column and the classes that were not found are left out."""
+    """The counts are by code. With no clicks, that column and classes that were not found are left out."""
     names = titles(classes, predicted)
     names = {code: name for code, name in names.items() if clicks.get(code) or predicted.get(code)}
     rows = [
