@@ -56,7 +56,8 @@ class Frame:
         """(N, 3) coordinates in this frame, brought back to the file's."""
         xyz = xyz / (1, 1, self.height_scale)
         if self.projection:
-            xyz = np.column_stack(_transformer(self.projection).transform(*xyz.T, direction="INVERSE"))
+            x, y, z = xyz.T
+            xyz = np.column_stack(_transformer(self.projection).transform(x, y, z, direction="INVERSE"))
         order, signs = UP_AXES[self.up]
         return (xyz * signs)[:, np.argsort(order)]
 

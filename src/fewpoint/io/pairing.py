@@ -9,6 +9,7 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud, Prediction, unmasked
 from fewpoint.core.errors import FewpointError
+from fewpoint.io.in_memory import DataFrame, LasPoints
 from fewpoint.io.scan import Scan, ScanLike, open_scan, scan_paths, without_copc
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def scan_pairs(
 
 
 def _listed(given: Classified | Sequence[Classified]) -> list[Classified]:
-    if isinstance(given, str | PathLike | Cloud | Prediction | Scan | np.ndarray):
+    if isinstance(given, str | PathLike | Cloud | Prediction | Scan | np.ndarray | LasPoints | DataFrame):
         return [given]
     return [np.asarray(given)] if given and isinstance(given[0], int | float | np.number) else list(given)
 

@@ -7,8 +7,8 @@ from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fewpoint.core.built_in import EVERY, BuiltIn
-from fewpoint.core.classes import ClassKey
+from fewpoint.core.built_in import BuiltIn
+from fewpoint.core.classes import ClassKey, class_key
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import listed, require
 from fewpoint.io import Scan, metric_frame
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 GROUND_CODES = (2, 8, 9, 11)
 """LAS's ground, model key points, water and road surface."""
+GROUND_NAMES = ("ground", "model key point", "water", "road surface", "terrain", "soil", "road", "floor")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class Deliverables:
         height: Whether to give each point its height above the ground.
         object_table: A table of objects. As GeoPackage, GeoJSON or shapefile it has their outlines.
         resolution: The side of the rasters' cells, in the scan's unit; None is usually 1 m.
-        ground_classes: The classes that make the terrain; None for LAS's, or the built-in floor.
+        ground_classes: The classes that make the terrain; None for those whose names say so.
     """
 
     terrain: str | os.PathLike | None = None
@@ -77,10 +78,9 @@ class Deliverables:
         if self.ground_classes is not None:
             wanted = [plan.classes.code_of(each) for each in self.ground_classes]
         else:
-            floor = plan.classes.get(BuiltIn.FLOOR) == EVERY[BuiltIn.FLOOR]
-            wanted = [code for code in GROUND_CODES if code not in plan.object_classes] + [
-                BuiltIn.FLOOR
-            ] * floor
+            named = [code for code, name in plan.classes.titles().items() if class_key(name) in GROUND_NAMES]
+            usual = {BuiltIn.GROUND, *named, *(code for code in GROUND_CODES if code not in plan.classes)}
+            wanted = sorted(usual - set(plan.object_classes))
         return [int(code) for code in wanted if code in plan.classes or code in kept]
 
     def check(self, plan: "Plan", kept: Collection[int]) -> None:

@@ -2,12 +2,13 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.inference.stored import StoredPrediction
 from fewpoint.io import recording
@@ -18,6 +19,11 @@ from fewpoint.products.rasters import Rasters
 from fewpoint.products.terrain import Terrain, default_cell
 
 log = logging.getLogger(__name__)
+
+BURIED = 0.2
+"""If a greater share of the points lies well under a class, that is not the ground, whatever its code."""
+_SAMPLE = 5000
+_REMEDY = "Label some points 'ground', or name the ground with --ground-classes."
 
 
 class Delivery:
@@ -48,7 +54,7 @@ class Delivery:
         site = _Site(results, self._wanted)
         if self._wanted.height:
             if site.terrain is None:
-                log.warning("%s has no points of ground, so its heights are NaN.", results[0].scan.name)
+                log.warning("%s So its heights are NaN. %s", site.lack, _REMEDY)
             for result in results:
                 result.add_heights(site.heights)
                 if len(results) > 1:
@@ -71,15 +77,27 @@ class Delivery:
 
 
 class _Site:
-    """One scan or survey, with its terrain if it has any ground."""
+    """One scan or survey, with its `terrain`, or else a sentence on the `lack` of one."""
 
     def __init__(self, results: Sequence[StoredPrediction], wanted: Deliverables) -> None:
         self._results, self.view = results, MapFrame.of(results[0])
-        codes = wanted.ground_codes(results[0].plan, results[0].rules.kept)
+        self._codes = codes = wanted.ground_codes(results[0].plan, results[0].rules.kept)
         cell = wanted.resolution or default_cell(self.view)
-        self.terrain = (
-            Terrain.of(self.view.chunks(results), codes, cell, self.view.spacing) if codes else None
-        )
+        name, step = results[0].scan.name, sum(result.scan.count for result in results) // _SAMPLE + 1
+        sample = []
+
+        def chunks() -> Iterator[tuple[np.ndarray, Prediction]]:
+            for xyz, prediction in self.view.chunks(results):
+                sample.append(xyz[::step].copy())
+                yield xyz, prediction
+
+        self.terrain = Terrain.of(chunks(), codes, cell, self.view.spacing) if codes else None
+        self.lack = f"No point of {name} came out as ground."
+        if self.terrain and wanted.ground_classes is None:
+            xyz, depth = np.concatenate(sample), max(default_cell(self.view), self.view.spacing)
+            if (buried := np.mean(xyz[:, 2] < self.terrain.at(xyz) - depth)) > BURIED:
+                self.terrain = None
+                self.lack = f"{buried:.0%} of {name} lies under class {codes[0]}, which cannot be the ground."
 
     def heights(self, xyz: np.ndarray) -> np.ndarray:
         """(N,) above the terrain, in the unit of z, for points in the scan's own coordinates."""
@@ -90,10 +108,6 @@ class _Site:
     @cached_property
     def rasters(self) -> Rasters:
         if self.terrain is None:
-            raise FewpointError(
-                f"No point of {self._results[0].scan.name} came out as ground, so it has no terrain or "
-                "canopy. Label some points 'ground', or name the ground with --ground-classes."
-            )
-        return Rasters(
-            self.view.chunks(self._results), self._results[0].plan.classes, self.view, self.terrain
-        )
+            raise FewpointError(f"{self.lack} So it has no terrain or canopy. {_REMEDY}")
+        classes = self._results[0].plan.classes
+        return Rasters(self.view.chunks(self._results), classes, self._codes, self.view, self.terrain)

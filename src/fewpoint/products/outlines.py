@@ -17,6 +17,7 @@ CROWN_GAP = 0.3
 """And for all but buildings, of up to this share of its width or height, as between branches."""
 _MOST_ACROSS = 200  # points that are kept
 _SMALLEST_PART = 0.02  # of the whole area
+_LEAST_COVERED = 0.75  # of the points, below which an object is thin
 
 
 class Footprint:
@@ -31,15 +32,15 @@ class Footprint:
         xy = xyz[:, :2] - self._origin
         width = float(np.ptp(xy, axis=0).max())
         self._step = max(spacing, width / _MOST_ACROSS)
-        self._xy = lowest_in_cells(np.c_[xy, -np.hypot(*xy.T)], self._step)[
-            :, :2
-        ]  # the outermost of each cell
+        outermost = lowest_in_cells(np.c_[xy, -np.hypot(*xy.T)], self._step)
+        self._xy = outermost[:, :2]
         crown = 0 if is_building else CROWN_GAP * min(width, float(np.ptp(xyz[:, 2])))
         self._triangles, self.area = np.zeros((0, 3, 2)), 0.0
         if (mesh := triangulate(self._xy)) is not None:
             corners = self._xy[mesh.simplices]
             sides, areas = sides_and_areas(corners)
-            self._step = max(self._step, float(np.median(sides)))
+            usual = min(np.median(sides), 4 * np.median(sides.min(1)))  # along a fence, most sides span gaps
+            self._step = max(self._step, float(usual))
             kept = (sides.max(1) <= max(GAP * self._step, crown)) & (areas > 0)
             self._triangles, self.area = corners[kept], float(areas[kept].sum())
 
@@ -50,20 +51,23 @@ class Footprint:
         from fewpoint.products.squaring import squared
 
         whole = shapely.union_all(shapely.polygons(self._triangles))
-        if whole.is_empty:
-            whole = shapely.multipoints(self._xy).convex_hull.buffer(self._step / 4, quad_segs=2)
         least = _SMALLEST_PART * whole.area
-        parts = [part for part in shapely.get_parts(whole) if part.area >= least] or shapely.get_parts(whole)
         yards = max(least, (2 * GAP * self._step) ** 2) if self._is_building else np.inf
         whole = shapely.union_all(
             [
                 shapely.Polygon(
                     part.exterior, [ring for ring in part.interiors if shapely.Polygon(ring).area > yards]
                 )
-                for part in parts
+                for part in shapely.get_parts(whole)
+                if part.area >= least
             ]
         )
-        if self._is_building:
+        solid = whole.buffer(-self._step / 8).buffer(2 * self._step)
+        if np.mean(shapely.contains_xy(solid, self._xy)) < _LEAST_COVERED:
+            reach = GAP * self._step
+            closed = shapely.union_all(shapely.buffer(shapely.points(self._xy), reach + self._step / 4))
+            whole = (whole | closed.buffer(-reach)).simplify(self._step / 16)
+        elif self._is_building:
             whole = squared(whole, self._step)
         placed = shapely.transform(whole, lambda xy: on_map(xy + self._origin))
         return shapely.MultiPolygon(

@@ -149,7 +149,7 @@ def write_places(path: Path, places: list[Place], classes: ClassTable, scan: Sca
     names = classes.titles()
 
     def feature(number: int, place: Place) -> Feature:
-        cells = [number, *(float(f"{value:.14g}") for value in place.xyz), place.points]
+        cells: list[object] = [number, *(float(f"{value:.14g}") for value in place.xyz), place.points]
         cells += [names[place.was], names[place.looks_like], place.mended, round(place.confidence, 2)]
         if not is_layer(path):
             return Feature(cells)

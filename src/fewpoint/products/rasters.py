@@ -1,6 +1,6 @@
 """The terrain model and the canopy height model, as GeoTIFFs on one grid."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -32,15 +32,16 @@ class Rasters:
         self,
         chunks: Iterable[tuple[np.ndarray, Prediction]],
         classes: ClassTable,
+        ground: Collection[int],
         view: MapFrame,
         terrain: Terrain,
     ) -> None:
         self._view, self._terrain, self._tops = view, terrain, BlockStore(3, partial(lowest_in_cells, side=1))
         self._reach = int(np.clip(np.ceil(GAP * view.spacing / terrain.cell), 1, SIDE))
-        built = _not_canopy(classes)
+        bare = [*ground, *_not_canopy(classes)]
         boxes: dict[Block, np.ndarray] = {}
         for xyz, prediction in chunks:
-            heights = np.where(np.isin(prediction.classes, built), 0, xyz[:, 2] - terrain.at(xyz))
+            heights = np.where(np.isin(prediction.classes, bare), 0, xyz[:, 2] - terrain.at(xyz))
             self._tops.add(lowest_in_cells(np.c_[xyz[:, :2] / terrain.cell, -heights.clip(0)], 1))
         counts = {}
         for block in self._tops:

@@ -80,9 +80,8 @@ class Terrain:
         nodes, corner = self._nodes.read(block, HALO), np.multiply(block, SIDE) - HALO
         cells = np.floor(nodes[:, :2] - corner).astype(int).clip(0, SIDE + 2 * HALO - 1)
         heights = _planes(nodes[:, :3] - np.c_[cells + corner + 0.5, np.zeros(len(cells))], cells)
-        is_rim = ndimage.maximum_filter(np.isnan(heights), 3)[
-            *cells.T
-        ]  # no other node is a corner over a gap
+        # No other node is a corner of a triangle over a gap.
+        is_rim = ndimage.maximum_filter(np.isnan(heights), 3)[*cells.T]
         heights = heights[HALO - 1 : 1 - HALO, HALO - 1 : 1 - HALO]
         gaps, enclosed = np.isnan(heights), np.ones(heights.shape, bool)
         centres = np.argwhere(gaps) + corner + HALO - 0.5
@@ -109,8 +108,8 @@ def _planes(offsets: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """
     side = SIDE + 2 * HALO
     number, heights = cells @ (side, 1), np.full(side * side, np.nan)
-    full = np.flatnonzero(np.bincount(number, minlength=len(heights))[number] == 4)
-    full = full[np.argsort(number[full], kind="stable")].reshape(-1, 4)
+    rows = np.flatnonzero(np.bincount(number, minlength=len(heights))[number] == 4)
+    full = rows[np.argsort(number[rows], kind="stable")].reshape(-1, 4)
     middle = offsets[full].mean(1)
     xy, z = np.split(offsets[full] - middle[:, None], [2], axis=2)
     slopes = np.linalg.solve(xy.mT @ xy + 1e-4 * np.eye(2), xy.mT @ z)[..., 0]

@@ -52,7 +52,7 @@ class FirstGuess:
         adds = bool(change) and "classification" not in labels.source_fields
         if len(labels.names) == 1 and free in ([], list(labels.names)):
             raise FewpointError(
-                f"The labels are all of class {change[0]}, which --change takes points from, so nothing "
+                f"The labels are all of class {min(change)}, which --change takes points from, so nothing "
                 "could change. Click some of the new class."
             )
         if not (free and (adds or len(labels.names) == 1)):

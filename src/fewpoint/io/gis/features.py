@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fewpoint.io import formats
-from fewpoint.io.gis import DRIVERS, is_layer
+from fewpoint.io.gis import DRIVERS, drop_indexes, is_layer
 from fewpoint.io.saving import atomic, write_csv
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ def write_features(
                 shutil.copyfile(made.with_suffix(part.suffix), stack.enter_context(atomic(part)))
             else:  # an earlier run's .prj must not outlive its system
                 part.unlink(missing_ok=True)
+    drop_indexes(path)
 
 
 def _options(driver: str, crs: "CRS | None", path: Path) -> dict[str, Any]:

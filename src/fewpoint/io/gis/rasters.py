@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fewpoint.io.gis import drop_indexes
 from fewpoint.io.saving import atomic
 
 if TYPE_CHECKING:
@@ -56,3 +57,4 @@ def write_raster(
         for row, column, values in blocks:
             window = Window(column, row, *values.shape[::-1])
             raster.write(np.nan_to_num(values, nan=NO_DATA).astype(np.float32), 1, window=window)
+    drop_indexes(path)

@@ -65,7 +65,7 @@ def read_labels(
     else:
         found = _of_columns(opened, label_field, instance_field, skipped)
         if labels is not None:
-            names = found.names | (opened[0].source.class_names if is_classes else {})
+            names = {**found.names, **(opened[0].source.class_names if is_classes else {})}
             found = found.beside(names).updated(_given(opened, labels, None, None))
     if for_training and not found.names:
         where = ", ".join(path.name for path in label_paths(labels)) or (

@@ -81,7 +81,8 @@ Resolution = Annotated[
     _option("The side of a raster's cells, in the scan's unit. Default: 1 m.", _GIS, metavar="SIZE"),
 ]
 GroundClasses = Annotated[
-    str | None, _option("The classes that make the terrain. Default: 2,8,9,11.", _GIS, metavar="CLASS,...")
+    str | None,
+    _option("The classes that make the terrain. Default: ground, water and road.", _GIS, metavar="CLASS,..."),
 ]
 
 Objects = Annotated[str | None, _option("The classes to split into objects.", _OBJECTS, metavar="CLASS,...")]
