@@ -52,7 +52,7 @@ def test_the_report_says_that_it_shows_only_some_of_the_clicks(monkeypatch):
     run("segment scan.laz --labels clicks.csv -o out.laz --report r.html --epochs 1")
     page = Path("r.html").read_text("utf-8")
     assert f"20 of {len(PICKS)} clicks" in page
-    assert page.count("<circle") == 20
+    assert page.count("<circle cx") == 20
 
 
 def test_the_command_and_python_give_the_same_result():
@@ -90,7 +90,7 @@ def test_predict_ends_with_status_2_after_finishing_the_good_scans():
         ("segment scan.laz --labels clicks.csv -o scan.laz --overwrite", "also an input"),
         ("suggest scan.laz --labels clicks.csv -o clicks.csv --overwrite", "also an input"),
         ("segment scan.laz --labels clicks.csv -o a.copc.laz", "not COPC"),
-        ("segment scan.laz --labels clicks.csv -o a.laz --objects 6 --object-table t.gpkg", "Name it t.csv"),
+        ("segment scan.laz --labels clicks.csv -o a.laz --objects 6 --object-table t.xlsx", "Name it t.csv"),
         ("segment scan.laz --labels clicks.csv -o a.laz --report r.pdf", "Name it r.html"),
         ("suggest scan.laz -o next.geojson", "Name it next.csv"),
         ("sample-labels scan.laz -n 5 -o drawn.laz", "Name it drawn.csv"),

@@ -28,7 +28,7 @@ UTM, ORIGIN = "EPSG:32632", np.array([500_200.0, 5_400_000, 0])
 def sheet(west, east, south, north, z=0.0, *, step=0.4):
     """Points of a jittered grid. `z` is a number, or a function of x and y."""
     x, y = np.mgrid[west + step / 2 : east : step, south + step / 2 : north : step].reshape(2, -1)
-    x, y = (x, y) + np.random.default_rng(len(x)).uniform(-0.45 * step, 0.45 * step, (2, len(x)))
+    x, y = np.random.default_rng(len(x)).uniform(-0.45, 0.45, (2, len(x))) * step + np.stack([x, y])
     return np.c_[x, y, z(x, y) if callable(z) else np.full(len(x), z)]
 
 

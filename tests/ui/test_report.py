@@ -1,7 +1,7 @@
 import base64
 import io
+import re
 from html.parser import HTMLParser
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +10,9 @@ from matplotlib.image import imread
 from fewpoint.core.classes import ClassTable
 from fewpoint.core.cloud import Cloud, Prediction
 from fewpoint.data.plan import Plan
+from fewpoint.io import Frame
+from fewpoint.products.mapping import MapFrame
+from fewpoint.products.places import Place
 from fewpoint.ui import console
 from fewpoint.ui.report import write_report
 
@@ -33,18 +36,21 @@ class Page(HTMLParser):
         return imread(io.BytesIO(base64.b64decode(self.tags[at + 1][1]["href"].partition(",")[2])))
 
 
-def report(folder, xyz, classes, **cloud):
+def report(folder, xyz, classes, names=NAMES, **more):
     write_report(
         folder / "report.html",
         title="<b>town</b>",
-        cloud=Cloud(xyz, **cloud),
+        summary="<b>classified</b>",
+        cloud=Cloud(xyz),
+        view=MapFrame(Frame(1.0), 1),
         prediction=Prediction(np.uint8(classes), np.full(len(xyz), 0.9), np.uint32(classes)),
         clicks_xyz=xyz[-1:],
         clicks_classes=np.uint8(classes)[-1:],
-        plan=Plan(classes=ClassTable(NAMES), spacing=1, voxel=1, levels=3),
+        plan=Plan(classes=ClassTable(names), spacing=1, voxel=1, levels=3),
         clicks={6: 1},
         predicted={6: 30, 64: 10},
-        estimate=SimpleNamespace(accuracy=0.9, low=0.8, high=0.95, clicks=40),
+        doubtful={6: 3},
+        **more,
     )
     return Page((folder / "report.html").read_text("utf-8"))
 
@@ -58,11 +64,13 @@ def is_red(pixel):
 
 
 def test_users_text_stays_text_and_the_page_needs_no_other_file(tmp_path):
-    page = report(tmp_path, sheet(), np.full(3000, 6))
+    page = report(
+        tmp_path, sheet(), np.full(3000, 6), places=[Place(0, (5, 5, 0), 9, 6, 64, 0, 0.5)], reviewed=True
+    )
     assert not {"script", "b", "link"} & {tag for tag, _ in page.tags}
     assert page.text.count(NAMES[6]) == 2  # in the table, and on the click
     assert {NAMES[64], "<b>town</b>", "75.0%"} <= set(page.text)
-    assert "90% (95% interval 80% to 95%)" in "".join(page.text)
+    assert f"1. {NAMES[6]}" in page.text
     assert all(attributes["href"].startswith("data:") for _, attributes in page.tags if "href" in attributes)
 
 
@@ -78,6 +86,24 @@ def test_the_top_view_has_north_up_and_is_not_shrunk_by_a_stray_point(tmp_path):
     assert is_red(top[height // 4, width // 2])
     assert not is_red(top[3 * height // 4, width // 2])
     assert top[..., 3].mean() > 0.7
+
+
+def test_coordinates_the_scale_and_places_are_drawn_where_they_belong(tmp_path):
+    xyz, place = sheet(20_000) + np.array([5e5, 54e5, 0]), Place(0, (500_010, 5_400_040, 0), 9, 6, 6, 0, 0.5)
+    report(tmp_path, xyz, np.full(len(xyz), 6), places=[place])
+    svg = re.search('<svg[^>]*"Confidence".*?</svg>', (tmp_path / "report.html").read_text("utf-8"))[0]
+    marks = re.findall(r"translate\(([\d.]+) ([\d.]+)\)[^/]*/><text[^>]*>([^<]*)", svg)
+    at = {text: (float(column), float(row)) for column, row, text in marks}
+    assert at["1"] == pytest.approx((at["500010"][0], at["5400040"][1]), abs=1)
+    pixels = at["500020"][0] - at["500010"][0]
+    assert pixels == pytest.approx(864 / 5, rel=0.01)  # the points fill the picture, less its margins
+    assert "10 m" in at and float(re.search(r"-7v7h([\d.]+)", svg)[1]) == pytest.approx(pixels, abs=0.2)
+
+
+def test_a_bare_standard_code_is_named_and_has_its_doubtful_share(tmp_path):
+    text = report(tmp_path, sheet(), np.full(3000, 6), {6: "6", 64: "car"}).text
+    assert text[text.index("building") :][:6] == ["building", "6", "1", "30", "75.0%", "10.0%"]
+    assert "building" not in report(tmp_path, sheet(9), np.full(9, 6), {6: "6", 40: "40"}).text  # not LAS's
 
 
 def test_a_rooms_ceiling_is_cut_away(tmp_path):
