@@ -54,15 +54,26 @@ def easy_points(xyz, truth):
     return {code: rows[inside[rows] >= np.quantile(inside[rows], 0.7)] for code, rows in own.items()}
 
 
+def from_five_clicks(session, xyz, code):
+    """The classes that each of five draws among these points gives."""
+    for seed in range(10, 15):
+        session.remove(session.labels.scans[0].index)
+        clicks = np.random.default_rng(seed).choice(len(xyz), 5, replace=False)
+        session.add(fewpoint.Clicks(xyz[clicks], [code] * 5))
+        yield session.predict().classes
+
+
 def review():
-    for name in ("town", "hillside", "street", "powerline", "campus"):
+    for name in ("town", "hillside", "street", "powerline", "campus", "drives/test/seq08-0"):
         cloud, truth = read(name)
-        given = spoilt(cloud.xyz, truth, np.random.default_rng(1))
+        given = spoilt(cloud.xyz, truth, np.random.default_rng(2))
         found, wrong = fewpoint.review(classified(cloud, given)), given != truth
         classes, known = found.prediction.classes, truth > 0
+        worst = max(np.mean(classes[~wrong & (truth == code)] != code) for code in np.unique(truth))
         print(
             f"{name}: mended {np.mean((classes == truth)[wrong]):.1%} of the wrong points, changed "
-            f"{np.mean((classes != truth)[~wrong]):.2%} of the right ones; accuracy from "
+            f"{np.mean((classes != truth)[~wrong]):.2%} of the right ones ({worst:.0%} in one class); "
+            "accuracy from "
             f"{np.mean(~wrong[known]):.1%} to {np.mean((classes == truth)[known]):.1%}; "
             f"{np.mean([wrong[place.index] for place in found.places[:50]]):.0%} of 50 places are planted"
         )
@@ -83,24 +94,20 @@ def one_class():
         cloud, truth = read(name)
         session, easy = fewpoint.Session(cloud), easy_points(cloud.xyz, truth)
         for code in (code for code in codes if code in easy):
-            scores = []
-            for seed in range(10, 15):
-                session.remove(session.labels.scans[0].index)
-                clicks = np.random.default_rng(seed).choice(easy[code], 5, replace=False)
-                session.add(fewpoint.Clicks(cloud.xyz[clicks], [code] * 5))
-                scores.append(iou((session.predict().classes == code)[truth > 0], truth[truth > 0] == code))
+            found = from_five_clicks(session, cloud.xyz[easy[code]], code)
+            scores = [iou(classes[truth > 0] == code, truth[truth > 0] == code) for classes in found]
             print(f"{name}, class {code}: IoU {np.mean(scores):.1f}, at worst {min(scores):.1f}")
 
 
 def change():
-    """The buildings are put in class 1, and found again."""
+    """The buildings are put in class 1, and found again from five clicks."""
     cloud, truth = read("town")
-    given = np.where(truth == 6, 1, truth).astype(np.uint8)
-    clicks = np.random.default_rng(0).choice(easy_points(cloud.xyz, truth)[6], 5, replace=False)
-    labels = fewpoint.Clicks(cloud.xyz[clicks], [6] * 5)
-    classes = fewpoint.segment(classified(cloud, given), labels, change=[1]).prediction.classes
-    others = np.count_nonzero((classes != given) & ((given != 1) | (classes != 6)))
-    print(f"town: IoU {iou(classes == 6, truth == 6):.1f}, and {others} other points altered")
+    given, easy = np.where(truth == 6, 1, truth).astype(np.uint8), easy_points(cloud.xyz, truth)[6]
+    session, scores, others = fewpoint.Session(classified(cloud, given), change=[1]), [], 0
+    for classes in from_five_clicks(session, cloud.xyz[easy], 6):
+        scores.append(iou(classes == 6, truth == 6))
+        others += np.count_nonzero((classes != given) & ((given != 1) | (classes != 6)))
+    print(f"town: IoU {np.mean(scores):.1f}, at worst {min(scores):.1f}; {others} other points altered")
 
 
 def more_clicks():
@@ -119,15 +126,21 @@ def more_clicks():
 
 
 def terrain():
-    """Against Delaunay triangles through every true point of ground, under buildings too."""
-    for name, code in {"town": 2, "hillside": 2, "woodland": 1, "conifers/train/west": 2}.items():
+    """Against Delaunay triangles through every true point of ground or water, under buildings too."""
+    for name, code in {
+        "town": 2,
+        "hillside": 2,
+        "woodland": 1,
+        "conifers/train/west": 2,
+        "powerline": 2,
+    }.items():
         cloud, truth = read(name)
         with TemporaryDirectory() as folder:
             fewpoint.segment(cloud, terrain=Path(folder, "dtm.tif"), resolution=1)
             with rasterio.open(Path(folder, "dtm.tif")) as raster:
                 ours, transform = raster.read(1, masked=True).filled(np.nan), raster.transform
         rows, columns = np.indices(ours.shape) + 0.5
-        ground = cloud.xyz[truth == code] - (transform.c, transform.f, 0)
+        ground = cloud.xyz[np.isin(truth, (code, 9))] - (transform.c, transform.f, 0)
         errors = ours - LinearNDInterpolator(ground[:, :2], ground[:, 2])(columns, -rows)
         seen = (
             np.histogram2d(-ground[:, 1], ground[:, 0], [np.arange(side + 1) for side in ours.shape])[0] > 0

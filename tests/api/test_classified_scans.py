@@ -84,6 +84,15 @@ def test_gdal_opens_the_places_of_a_review():
     assert found.mended[TREE, GROUND] == np.sum((given == TREE) & (found.prediction.classes == GROUND)) > 150
 
 
+def test_a_class_that_cannot_be_told_by_its_looks_is_listed_and_left_alone(caplog):
+    given = TRUTH.copy()
+    given[np.flatnonzero(TRUTH == GROUND)[::200]] = 8
+    prediction = fewpoint.review(classified(given)).prediction
+    assert np.array_equal(prediction.classes == 8, given == 8)
+    assert prediction.confidence[given == 8].max() < 0.7
+    assert "class 8 could not be learned" in caplog.text
+
+
 def test_one_class_is_enough_and_its_model_gives_the_same():
     model, prediction = fewpoint.segment(XYZ, clicks_on(BUILDING))
     assert set(prediction.classes.tolist()) == {1, BUILDING}

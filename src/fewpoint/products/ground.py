@@ -18,8 +18,8 @@ from fewpoint.products.triangles import Tin
 DOUBTED, LEAST_DOUBT = 0.05, 0.015
 """The share of the nodes that are doubted, unless their doubt is below the second."""
 RISE, RELIEF = 0.55, 3.5
-"""A barely doubted node keeps half of a height of so many point spacings, plus so many deviations of the ground
-around it, since the top of a bank is doubted too. One that is doubted more keeps less."""
+"""A barely doubted node keeps half of a height of so many point spacings, plus so many deviations of the
+ground around it, since the top of a bank is doubted too. One that is doubted more keeps less."""
 _LEAST_VARIANCE, _PATCH, _NEIGHBOURS, _MARGIN, _BINS = 0.005, 17, 32, 48, 2000
 _STEEPER = (1, 1, 3)  # so that a patch keeps to its own level
 

@@ -1,5 +1,6 @@
 """Reviewing a scan's own classes tile by tile, and noting the places where they are doubted."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,8 @@ from fewpoint.semantic.perceptrons import train_perceptrons
 from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import torch_threads
 
+log = logging.getLogger(__name__)
+
 
 class Mender:
     """Creating it trains the `network` on the labels of one scan, taking them to be noisy."""
@@ -35,6 +38,13 @@ class Mender:
         self._usual = mending.usual_chances(
             classifier.probabilities(classifier.embed(data.features.numpy())), data.target
         )
+        untold = plan.classes.codes[self._usual < mending.LEARNED]
+        if len(untold):
+            log.warning(
+                "The looks of class %s could not be learned, so those points are listed but not changed. "
+                "To leave them out, add --keep-classes.",
+                " and ".join(plan.classes[code] for code in untold),
+            )
         self.network: nn.Module = Encoded(encoder, ensemble).eval() if encoder else ensemble
         self.finder, self._labels = PlaceFinder(plan.voxel), labels
 

@@ -16,8 +16,9 @@ RULED_OUT = 0.03
 """The chance of a patch's class, as a share of its usual one, at which it is as likely wrong as right."""
 OWN_SAY = 0.1
 """A point's own chance counts this much beside its patch's, so that one that looks right stays."""
-LEARNED = 0.25
-"""A class whose usual chance is lower cannot be told by its looks, and is left as it is."""
+LEARNED, UNTOLD = 0.25, 0.35
+"""A class whose usual chance is lower cannot be told by its looks. Its points stay, with the second as their
+chance of being wrong."""
 DOUBTED = 0.2
 """The chance of being wrong from which a point is listed."""
 NEIGHBOURS, ROUNDS, REACH = 12, 8, 12.0
@@ -58,11 +59,7 @@ def judge(xyz: np.ndarray, probabilities: np.ndarray, target: np.ndarray, usual:
     """From M ≥ 1 points, their (M, classes) probabilities and their (M,) class numbers."""
     guess, local = probabilities.argmax(1), xyz - xyz[0]
     chance = probabilities[np.arange(len(target)), target]
-    own = (
-        np.where(usual[target] > LEARNED, chance / usual.clip(LEARNED)[target], 1)
-        .clip(max=1)
-        .astype(np.float32)
-    )
+    own = (chance / usual.clip(LEARNED)[target]).clip(max=1).astype(np.float32)
     near = PointTree(local).nearest(local, NEIGHBOURS)[0]
     near[:, 0] = np.arange(len(near))
     alike = (target[near] == target[:, None]).astype(np.float32)
@@ -71,4 +68,5 @@ def judge(xyz: np.ndarray, probabilities: np.ndarray, target: np.ndarray, usual:
     for _ in range(ROUNDS):
         patch = np.einsum("ij,ij->i", patch[near], alike)
     wrong = RULED_OUT / (RULED_OUT + np.maximum(patch**2, OWN_SAY * own))
+    wrong[usual[target] < LEARNED] = UNTOLD
     return Verdict(guess, probabilities.max(1), np.where(guess == target, RULED_OUT * (1 - chance), wrong))

@@ -19,7 +19,7 @@ NETWORKS, HIDDEN = 3, 64
 EPOCHS, STEPS, BATCH = 20, 30, 256
 FEATURE_NOISE = 0.4
 """Added to every weighed feature, so that no class hangs on a fine difference."""
-BALANCE, BALANCE_OF_NOISY = 0.35, 0.15
+BALANCE, BALANCE_OF_NOISY = 0.35, 0.5
 HELD_OUT = 0.05
 PLACES, PLACES_OF_A_CLASS = 1000, 50
 """From about here on, perceptrons are more accurate than the kernel classifier."""
@@ -43,7 +43,7 @@ def train_perceptrons(
     """The estimate is counted on labels that are held out, each for as many as it stands for.
 
     With `label_noise`, that share of the labels is taken to be random, by the forward correction of the loss.
-    Rare classes are then favoured less, since most of their labels may be wrong ones.
+    Rare classes are then favoured more, or all their labels would pass for random ones.
     """
     rng, scaling = np.random.default_rng([settings.seed, 2]), data.unlabelled.projection
     points = np.unique(data.keys)
