@@ -85,7 +85,7 @@ def plan_training(
         by_key = [_by_key(labels, stores[0])] if tiles else labels.scans
         views = TrainingScans.of(scenes, encoder, settings)
         return plan, partial(Model.from_guess, guess, views, by_key, plan, settings.seed)
-    plan = with_labels(measure(stores, settings), labels, settings)
+    plan = with_labels(measure(stores, settings), labels, settings, patient=True)
     labelled = LabelledTiles(stores, labels, plan)
     plan = backbone_of(plan).sized(labelled, plan, settings)
     return plan, partial(Model.fit, labelled, plan, settings)
