@@ -3,22 +3,20 @@
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
 from torch import nn
 
-from fewpoint.backbones import backbone_of, infer, moments
+from fewpoint.backbones import backbone_of, guessed, infer, moments
 from fewpoint.core.classes import ClassTable
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings
 from fewpoint.data.compatibility import open_scene
 from fewpoint.data.labelled_tiles import LabelledTiles
@@ -28,11 +26,10 @@ from fewpoint.inference.rules import Rules
 from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.io import ScanLike, atomic, check_output, open_scan, recording
-from fewpoint.networks.encoder import Encoded
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.first_guess import FirstGuess
 from fewpoint.semantic.training_set import TrainingScans
-from fewpoint.training.devices import pick_device, torch_threads
+from fewpoint.training.devices import pick_device
 
 FORMAT, OLDEST_FORMAT = 3, 2
 """Raise the format when a feature, a layer or a field of the plan changes its meaning, and migrate."""
@@ -72,16 +69,12 @@ class Model:
 
     @classmethod
     def from_guess(
-        cls, guess: FirstGuess, scans: TrainingScans, labels: Iterable[ScanLabels], plan: Plan, seed: int
+        cls, guess: FirstGuess, tiles: LabelledTiles, settings: Settings, scans: TrainingScans | None = None
     ) -> "Model":
-        """The default backbone, from a first guess and the labels of each scene, by key."""
-        usable = scans.usable(labels)
-        counts = np.bincount(np.concatenate([each.classes for each in usable]), minlength=256)
-        data = scans.training_set(usable, plan.classes)
-        with torch_threads(1):
-            network: nn.Module = guess.learn(data, plan.classes, seed)
-        clicks = {code: int(counts[code]) + guess.clicks.get(code, 0) for code in plan.classes}
-        return cls(plan, Encoded(scans.encoder, network).eval() if scans.encoder else network, clicks)
+        """From the `tiles` that `guessed.planned` gives."""
+        counts = zip(tiles.plan.classes, tiles.clicks.tolist(), strict=True)
+        clicks = {code: count + guess.clicks.get(code, 0) for code, count in counts}
+        return cls(tiles.plan, guessed.train(guess, tiles, settings, scans).eval(), clicks)
 
     def infer(self, tile: Tile) -> Posterior:
         return infer(self.network, self.plan, tile)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fewpoint.backbones import backbone_of, built_in, infer
+from fewpoint.backbones import backbone_of, built_in, guessed, infer
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
@@ -130,7 +130,7 @@ class Session:
             plan = built_in.planned(self._encoder, self._scene.store, self._scene.plan)
             return replace(plan, object_classes=codes_of(self.settings.objects or (), plan.classes))
         if self._guess:
-            return self._guess.planned(self._scene.plan, self.labels, self.settings)
+            return self._tiles.plan
         return backbone_of(self._tiles.plan).sized(self._tiles, self._tiles.plan, self.settings)
 
     @cached_property
@@ -140,9 +140,7 @@ class Session:
         if not self.labels.names:
             return Model(self.plan, self._encoder, {})
         if self._guess:
-            return Model.from_guess(
-                self._guess, self._training_scans, self.labels.scans, self.plan, self.settings.seed
-            )
+            return Model.from_guess(self._guess, self._tiles, self.settings, self._training_scans)
         scans = self._training_scans if self.plan.backbone == "moments" else None
         return Model.fit(self._tiles, self.plan, self.settings, scans)
 
@@ -304,13 +302,18 @@ class Session:
     def _guess(self) -> FirstGuess | None:
         """What fills in for the classes that the labels leave out, if they leave any."""
         if start := self._start:
+            tuned = getattr(start.network, "object_encoder", None)
             return FirstGuess(
-                start.plan.classes, self._started.probabilities, start.clicks, start.plan.object_classes
+                start.plan.classes, self._started.probabilities, start.clicks, start.plan, tuned
             )
         return FirstGuess.of_the_rest(self.labels, self._change)
 
     @cached_property
     def _tiles(self) -> LabelledTiles:
+        if self._guess:
+            return guessed.planned(
+                self._guess, [self._scene.store], self._scene.plan, self.labels, self.settings
+            )
         plan = with_labels(self._scene.plan, self.labels, self.settings)
         return LabelledTiles([self._scene.store], self.labels, plan)
 

@@ -77,7 +77,8 @@ def test_gdal_opens_the_places_of_a_review():
     pytest.importorskip("pyogrio")
     given = TRUTH.copy()
     given[patch(GROUND, 200)] = TREE
-    found = fewpoint.review(classified(given), places="places.gpkg")
+    found = fewpoint.review(classified(given), places="places.gpkg", objects=[BUILDING])
+    assert np.mean(found.prediction.instance_confidence[TRUTH == BUILDING] > 0) > 0.9
     assert system_of("places.gpkg").equals(UTM)
     points = [each["shape"].coords[0] for each in features_of("places.gpkg")]
     np.testing.assert_allclose(points, XYZ[[place.index for place in found.places]], rtol=0, atol=1e-6)
@@ -90,7 +91,7 @@ def test_a_class_that_cannot_be_told_by_its_looks_is_listed_and_left_alone(caplo
     prediction = fewpoint.review(classified(given)).prediction
     assert np.array_equal(prediction.classes == 8, given == 8)
     assert prediction.confidence[given == 8].max() < 0.7
-    assert "class 8 could not be learned" in caplog.text
+    assert "The looks of class 8 " in caplog.text
 
 
 def test_one_class_is_enough_and_its_model_gives_the_same():
@@ -100,6 +101,17 @@ def test_one_class_is_enough_and_its_model_gives_the_same():
     trained = fewpoint.train(XYZ, clicks_on(BUILDING))
     assert np.mean(trained.predict(XYZ).classes == prediction.classes) > 0.999
     assert model.estimate is None
+
+
+def test_objects_of_one_class_are_found_and_a_model_keeps_their_size_in_another_unit():
+    ids = SCAN.fields["instance"] * (TRUTH == BUILDING)
+    rows = np.flatnonzero(ids == ids.max())[::40]
+    model, prediction = fewpoint.segment(classified(TRUTH), Clicks(XYZ[rows], TRUTH[rows], ids[rows]))
+    assert iou(prediction.instance == prediction.instance[rows[0]], ids == ids.max()) > 0.8
+    (radius,) = model.plan.marked_radii
+    in_feet, picks = Cloud(SCAN.xyz / 0.3048 + (1e6, 2e5, 0), crs="EPSG:2263"), patch(TREE, 2)
+    mended = fewpoint.Session(in_feet, Clicks(in_feet.xyz[picks], [TREE] * 2), model=model)
+    assert radius > 1 and mended.plan.marked_radii == pytest.approx([radius / 0.3048], rel=1e-4)
 
 
 def test_change_adds_a_class_under_a_free_code_and_alters_nothing_else():

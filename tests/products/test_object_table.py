@@ -52,7 +52,7 @@ def test_a_leaning_pole_and_a_tree_have_their_measures():
     assert [first[name] for name in ("instance", "class", "name", "points")] == ["1", "65", "pole", "81"]
     assert numbers(first, "length tilt height area") == pytest.approx([8, 30, 6.928, 0], abs=0.001)
     assert numbers(first, "size_x size_y size_z") == pytest.approx([4, 0, 6.928], abs=0.001)
-    assert numbers(first, "confidence") == [0.5]
+    assert numbers(first, "confidence outline_confidence") == [0.5, 0.25]
     assert numbers(first, "x y z") - ORIGIN == pytest.approx(pole.mean(0), abs=0.001)
     assert numbers(second, "top_x top_y top_z") - ORIGIN == pytest.approx([41, 40, 120])
     assert numbers(second, "base_x base_y base_z") - ORIGIN == pytest.approx([40, 40, 100], abs=0.05)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fewpoint.backbones import backbone_of
+from fewpoint.backbones import backbone_of, guessed
 from fewpoint.core.errors import first_few
-from fewpoint.core.labels import Labels, LabelStore, ScanLabels
+from fewpoint.core.labels import Labels, LabelStore
 from fewpoint.core.settings import Settings
 from fewpoint.core.spill import Spill
 from fewpoint.data.labelled_tiles import LabelledTiles
@@ -18,7 +18,6 @@ from fewpoint.data.measuring import measure, shared_fields, with_labels
 from fewpoint.data.plan import Plan
 from fewpoint.data.store import PointStore
 from fewpoint.data.survey import check_survey
-from fewpoint.data.tiling import TiledScene
 from fewpoint.io import (
     LabelsLike,
     Scan,
@@ -28,9 +27,7 @@ from fewpoint.io import (
 )
 from fewpoint.io.scan import in_turn
 from fewpoint.model import Model
-from fewpoint.semantic.features import shipped_encoder
 from fewpoint.semantic.first_guess import FirstGuess
-from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import pick_device
 
 log = logging.getLogger(__name__)
@@ -77,14 +74,8 @@ def plan_training(
     pick_device(settings.device)
     stores, labels = read_stores(scans, labels, settings, tiles=tiles)
     if guess := FirstGuess.of_the_rest(labels):
-        plan = guess.planned(measure(stores, settings), labels, settings)
-        scenes, encoder = (
-            [TiledScene(store, plan) for store in stores],
-            shipped_encoder(plan, settings.device),
-        )
-        by_key = [_by_key(labels, stores[0])] if tiles else labels.scans
-        views = TrainingScans.of(scenes, encoder, settings)
-        return plan, partial(Model.from_guess, guess, views, by_key, plan, settings.seed)
+        labelled = guessed.planned(guess, stores, measure(stores, settings), labels, settings, patient=True)
+        return labelled.plan, partial(Model.from_guess, guess, labelled, settings)
     plan = with_labels(measure(stores, settings), labels, settings, patient=True)
     labelled = LabelledTiles(stores, labels, plan)
     plan = backbone_of(plan).sized(labelled, plan, settings)
@@ -106,8 +97,3 @@ def read_stores(
     stores = [PointStore(group, names, spill=spill) for group in groups]
     check_survey(stores[0])
     return stores, labels
-
-
-def _by_key(labels: Labels, survey: PointStore) -> ScanLabels:
-    own = zip(labels.scans, survey.firsts[:-1], strict=True)
-    return ScanLabels.join([replace(each, index=each.index + first) for each, first in own])

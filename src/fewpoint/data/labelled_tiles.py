@@ -65,9 +65,10 @@ class LabelledTiles(Sequence[Scene]):
             log.warning(
                 "%d labels are not used, since their points are withheld or have no position.", unused
             )
-        if np.count_nonzero(self.clicks) < 2:
+        if np.count_nonzero(self.clicks) < min(2, len(labels.names)):
+            lacking = "fewer than two classes have" if self.clicks.any() else "no class has"
             raise FewpointError(
-                f"{stores[0].name}: fewer than two classes have labels on usable points. "
+                f"{stores[0].name}: {lacking} labels on usable points. "
                 "Label points that have a position and are not withheld."
             )
 

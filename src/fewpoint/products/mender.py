@@ -2,18 +2,19 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from torch import nn
 
 from fewpoint.backbones import infer
+from fewpoint.backbones.moments import assembled
 from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Tile
 from fewpoint.geometry.tiles import Box
-from fewpoint.networks.encoder import Encoded
+from fewpoint.instances.tile_objects import TileObjects
 from fewpoint.products.places import PlaceFinder
 from fewpoint.semantic import mending
 from fewpoint.semantic.classifying import Classifier
@@ -45,7 +46,7 @@ class Mender:
                 "To leave them out, add --keep-classes.",
                 " and ".join(plan.classes[code] for code in untold),
             )
-        self.network: nn.Module = Encoded(encoder, ensemble).eval() if encoder else ensemble
+        self.network = assembled(ensemble, encoder, plan, settings.device).eval()
         self.finder, self._labels = PlaceFinder(plan.voxel), labels
 
     def infer(self, plan: Plan, tile: Tile) -> Posterior:
@@ -70,4 +71,5 @@ class Mender:
                 verdict.mended[listed],
                 verdict.confidence[listed],
             )
-        return Posterior(chances[np.searchsorted(seen, tile.asked)])
+        separate = partial(TileObjects(self.network), plan, tile) if plan.rates_objects else None
+        return Posterior(chances[np.searchsorted(seen, tile.asked)], separate=separate)

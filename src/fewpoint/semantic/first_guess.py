@@ -5,7 +5,7 @@ carved out of it by likeness. The kernel classifier is then fitted to those and 
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,8 +13,6 @@ import torch
 from fewpoint.core.classes import ClassTable
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels
-from fewpoint.core.settings import Settings
-from fewpoint.data.measuring import with_labels
 from fewpoint.data.plan import Plan
 from fewpoint.networks.kernel_classifier import KernelClassifier
 from fewpoint.semantic import one_class
@@ -37,13 +35,14 @@ class FirstGuess:
         classes: The classes that it knows.
         probabilities: Gives (M, classes) for the points at some positions in the scan.
         clicks: The labels of each code that it rests on.
-        object_classes: The codes that are split into objects, unless the settings name others.
+        plan, object_encoder: A saved model's, which tell what it knew of objects.
     """
 
     classes: ClassTable
     probabilities: Callable[[np.ndarray], np.ndarray]
     clicks: dict[int, int]
-    object_classes: tuple[int, ...] = ()
+    plan: Plan | None = None
+    object_encoder: torch.nn.Module | None = None
 
     @classmethod
     def of_the_rest(cls, labels: Labels, change: Collection[int] = ()) -> "FirstGuess | None":
@@ -60,17 +59,6 @@ class FirstGuess:
         rest = free[0]
         name = labels.known.get(rest, "unclassified" if rest == 1 else str(rest))
         return cls(ClassTable({rest: name}), lambda keys: np.ones((len(keys), 1), np.float32), {})
-
-    def planned(self, measured: Plan, labels: Labels, settings: Settings) -> Plan:
-        if settings.backbone not in (None, "moments"):
-            raise FewpointError(
-                f"The {settings.backbone} backbone needs labels of every class, and cannot find one alone, "
-                "add one or go on from a model. Leave out --backbone."
-            )
-        objects = settings.objects if settings.objects is not None else self.object_classes or None
-        labels = replace(labels, names=ClassTable(self.classes | labels.names))
-        plan = with_labels(measured, labels, replace(settings, backbone="moments", objects=objects))
-        return replace(plan, first_encoder=False)
 
     def learn(self, data: TrainingSet, classes: ClassTable, seed: int) -> KernelClassifier:
         others, rng = data.unlabelled, np.random.default_rng([seed, 2])

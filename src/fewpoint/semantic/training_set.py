@@ -11,10 +11,9 @@ from torch import Tensor
 
 from fewpoint.core import progress
 from fewpoint.core.classes import ClassTable
-from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import ScanLabels
 from fewpoint.core.settings import Settings
-from fewpoint.data.subsets import sample_index, tiles_around
+from fewpoint.data.subsets import sample_index
 from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.kernels import thread_count, thread_map
 from fewpoint.methods.lads import label_aware_sample
@@ -135,19 +134,6 @@ class TrainingScans:
         return cls(
             [[FeatureCache(scene, encoder, each) for each in rng.spawn(count)] for scene in scenes], settings
         )
-
-    def usable(self, labels: Iterable[ScanLabels]) -> list[ScanLabels]:
-        """Each scan's labels, less those of points that are withheld or have no position."""
-        usable = []
-        for (cache, *_), own in zip(self._views, labels, strict=True):
-            held = [own.index[places] for _, places in tiles_around(cache.scene, own.index, 0)]
-            usable.append(own[np.isin(own.index, np.concatenate([own.index[:0], *held]))])
-        if not any(usable):
-            raise FewpointError(
-                f"{self._views[0][0].scene.store.name}: no label is on a usable point. Label points that "
-                "have a position and are not withheld."
-            )
-        return usable
 
     def training_set(self, labels: Iterable[ScanLabels], classes: ClassTable) -> TrainingSet:
         """`labels` has an entry for each scan, of usable points only."""
