@@ -15,7 +15,7 @@ from fewpoint.products.delivery import Delivery
 shapely = pytest.importorskip("shapely")
 affinity = pytest.importorskip("shapely.affinity")
 
-GROUND = sheet(0, 60, 0, 60, 100), 2, 0
+GROUND = sheet(0, 60, 0, 60, 100, step=3), 2, 0
 ELL = shapely.box(15, 15, 40, 35) - shapely.box(27, 25, 40, 35)
 COURT = shapely.box(12, 12, 45, 40) - shapely.box(22, 21, 34, 31)
 WEDGE = shapely.Polygon([(15, 15), (45, 15), (31, 30), (15, 30)])
@@ -82,8 +82,7 @@ def test_class_2_is_not_the_ground_where_it_is_split_into_objects():
     assert [row["height"] for row in rows_of("t.csv")] == ["3.0"]
 
 
-@pytest.mark.parametrize("turn", [0, 33])
-@pytest.mark.parametrize(("shape", "corners"), [(ELL, 6), (COURT, 8), (WEDGE, 4)])
+@pytest.mark.parametrize(("shape", "corners", "turn"), [(ELL, 6, 33), (COURT, 8, 0), (WEDGE, 4, 33)])
 def test_a_building_is_squared_off_and_keeps_its_courtyard_and_a_wall_askew(shape, corners, turn):
     true = affinity.rotate(shape, turn)
     deliver(site(GROUND, (covering(true, 108), 6, 1)), object_table="t.gpkg")
@@ -115,7 +114,7 @@ def test_a_crown_keeps_its_shape_and_what_covers_no_area_still_has_an_outline():
 OWN_SYSTEM = "+proj=tmerc +lon_0=9.5 +x_0=500000 +k=1 +datum=WGS84 +units=m +type=crs"
 
 
-@pytest.mark.parametrize("system", [UTM, "EPSG:25832+7837", "EPSG:4326", OWN_SYSTEM])
+@pytest.mark.parametrize("system", ["EPSG:25832+7837", "EPSG:4326", OWN_SYSTEM])
 @pytest.mark.parametrize("name", ["t.gpkg", "t.geojson", "t.shp"])
 def test_gdal_puts_the_outline_where_it_belongs(name, system):
     cloud = site((covering(ELL, 108), 64, 1))

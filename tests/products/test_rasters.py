@@ -103,6 +103,8 @@ def test_a_scan_in_degrees_gets_a_raster_in_degrees():
     deliver(Cloud(xyz, cloud.fields, crs="EPSG:4326"), terrain="dtm.tif")
     assert system_of("dtm.tif").to_epsg() == 4326
     x, y, z = np.array(to_degrees.transform(*cells_of("dtm.tif"), direction="INVERSE")) - ORIGIN[:, None]
+    with pytest.raises(FewpointError, match="for degrees in metres"):
+        deliver(Cloud(xyz, cloud.fields, crs="EPSG:4326"), terrain="dtm.tif", resolution=1e-5)
     inner = (np.abs(x - 25) < 24) & (np.abs(y - 15) < 14)
     assert inner.sum() == pytest.approx(48 * 28, rel=0.05)
     np.testing.assert_allclose(z[inner], slope(x, y)[inner], atol=0.01)

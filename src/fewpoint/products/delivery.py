@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 BURIED = 0.2
 """If a greater share of the points lies well under a class, that is not the ground, whatever its code."""
-_SAMPLE = 5000
+_SAMPLE, _FINEST = 5000, 40  # the second in cells to a point spacing
 _REMEDY = "Label some points 'ground', or name the ground with --ground-classes."
 
 
@@ -83,6 +83,11 @@ class _Site:
         self._results, self.view = results, MapFrame.of(results[0])
         self._codes = codes = wanted.ground_codes(results[0].plan, results[0].rules.kept)
         cell = wanted.resolution or default_cell(self.view)
+        if cell < self.view.spacing / _FINEST:
+            raise FewpointError(
+                f"--resolution is {cell:g}, but the points of {results[0].scan.name} are "
+                f"{self.view.spacing:.2g} apart. Give it in the scan's unit, or for degrees in metres."
+            )
         name, step = results[0].scan.name, sum(result.scan.count for result in results) // _SAMPLE + 1
         sample = []
 

@@ -49,7 +49,13 @@ def figures(subject: Subject) -> str:
     places = axes + numbered(top, subject.places_xyz)
     parts = [
         _figure("Classes", f"The result, seen at a slant.{cut}", oblique, classes, bar, wide=True),
-        _figure("Clicks", _clicks_caption(subject), top, own, axes + _markers(subject, top)),
+        _figure(
+            "Clicks" if subject.click_count else "Scan",
+            _clicks_caption(subject),
+            top,
+            own,
+            axes + _markers(subject, top),
+        ),
         _figure("Top view", f"The predicted classes.{cut}", top, classes, axes),
         _figure("Confidence", f"{scale}. The numbers are the places to check next.", top, confidence, places),
     ]
@@ -97,6 +103,8 @@ def _clicks_caption(subject: Subject) -> str:
     shown, count = len(subject.clicks_xyz), subject.click_count
     some = f"{shown:,} of " if shown < count else ""
     backdrop = "heights" if subject.colours is None else "colours"
+    if not count:
+        return f"Its own {backdrop}."
     return f"{some}{counted(count, 'click')}, over the scan's {backdrop}."
 
 

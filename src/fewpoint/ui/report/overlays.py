@@ -15,7 +15,7 @@ def coordinates(picture: Picture, view: MapFrame) -> str:
         return ""
     for axis, size in enumerate((picture.width, picture.height)):
         start, stop = corners[:, axis]
-        for value in MaxNLocator(max(1, size // 150), steps=[1, 2, 5, 10]).tick_values(
+        for value in MaxNLocator(max(1, size // 110), steps=[1, 2, 5, 10]).tick_values(
             *sorted((start, stop))
         ):
             if 50 < (at := size * (value - start) / (stop - start)) < size - 50:

@@ -31,17 +31,10 @@ _MOST_POINTS, _MOST_CLICKS, _MOST_PLACES = 600_000, 2000, 10
 
 
 def report_on(path: str | PathLike[str], model: Model, result: StoredPrediction, labels: ScanLabels) -> None:
-    clicks = wording.counted(sum(model.clicks.values()), "click")
-    summary = f"classified by fewpoint from {clicks}. {wording.estimate_sentence(model.estimate, model.plan)}"
-    _report(
-        path,
-        result,
-        summary,
-        model.clicks,
-        labels,
-        unsure_places(result, MapFrame.of(result)),
-        reviewed=False,
-    )
+    count, places = sum(model.clicks.values()), unsure_places(result, MapFrame.of(result))
+    how = f"from {wording.counted(count, 'click')}" if count else "with no clicks"
+    summary = f"classified by fewpoint {how}. {wording.estimate_sentence(model.estimate, model.plan)}"
+    _report(path, result, summary, model.clicks, labels, places, reviewed=False)
 
 
 def report_on_review(path: str | PathLike[str], review: "Review") -> None:
