@@ -20,7 +20,7 @@ from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Tile
 from fewpoint.data.store import PointStore, has_class_codes
 from fewpoint.data.subsets import points_at, sample_index, tiles_around
-from fewpoint.data.tiling import TiledScene
+from fewpoint.data.tiling import TiledScene, unit_scale
 from fewpoint.inference.rules import Rules
 from fewpoint.inference.stored import StoredPrediction
 from fewpoint.inference.tiles import predict_scene, predict_tile
@@ -71,6 +71,7 @@ class Session:
         scan: A file, a `Cloud`, an (N, 3) array, a laspy `LasData` or a data frame.
         labels: The first labels, if any. They and the next four arguments are as for `train`.
         model: A model to start from. It predicts as it is while there are no labels, and they then mend it.
+        mend: If false, the model stays as it is, whatever the labels.
         change: Only points that now have one of these classes may change, and only to a clicked class.
         settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
     """
@@ -85,6 +86,7 @@ class Session:
         unlabelled: float | Collection[float] | None = None,
         up: str | None = None,
         model: Model | None = None,
+        mend: bool = True,
         change: Collection[int | str] | None = None,
         **settings: Any,
     ) -> None:
@@ -104,7 +106,7 @@ class Session:
         self._change = codes_to_change(held, change or (), self.scan.name)
         if model:
             self.labels = self.labels.beside(model.plan.classes)
-        self._given = None if self.labels.names else model
+        self._mend, self._given = mend, None if mend and self.labels.names else model
 
     def add(self, labels: LabelsLike) -> None:
         """Add labels in any form that `train` takes. A point's new label replaces its old one."""
@@ -141,7 +143,7 @@ class Session:
             return Model(self.plan, self._encoder, {})
         if self._guess:
             return Model.from_guess(self._guess, self._tiles, self.settings, self._training_scans)
-        scans = self._training_scans if self.plan.backbone == "moments" else None
+        scans = self._training_scans if self._reads_cache else None
         return Model.fit(self._tiles, self.plan, self.settings, scans)
 
     def prepare(self, index: Sequence[int] | np.ndarray) -> None:
@@ -159,7 +161,7 @@ class Session:
         """
         model, keys = self.model, self._checked(np.arange(self.scan.count) if index is None else index)
         out = np.zeros((len(keys), len(model.plan.classes)), np.float32)
-        if model.plan.backbone == "moments":
+        if self._reads_cache:
             usable = np.isin(keys, self._cache.usable(keys))
             if usable.any():
                 out[usable] = self._cache.classify(Classifier(model.network), keys[usable])
@@ -273,10 +275,22 @@ class Session:
             return open_scene(self._given.plan, [self.scan], keep_classes=keep)
         fields = shared_fields([self.scan], self.settings, self.labels.source_fields)
         store = PointStore([self.scan], fields, keep_classes=keep)
-        return TiledScene(store, measure([store], self.settings))
+        plan = measure([store], self.settings)
+        if self._tuned:
+            earlier = self._tuned.plan
+            plan = replace(plan, voxel=earlier.voxel / unit_scale(store, earlier.metres_per_unit))
+        return TiledScene(store, plan)
+
+    @property
+    def _tuned(self) -> Model | None:
+        """The model to start from, if its encoder was fine-tuned. That is kept, with its voxel."""
+        start = self._start
+        return start if start and start.plan.rates_objects and start.plan.learns_objects else None
 
     @cached_property
     def _encoder(self) -> Encoder:
+        if self._tuned and isinstance(encoder := encoder_of(self._tuned.network), Encoder):
+            return encoder
         return Encoder.pretrained().to(pick_device(self.settings.device))
 
     @cached_property
@@ -284,6 +298,11 @@ class Session:
         if self._given:
             return FeatureCache(self._scene, encoder_of(self._given.network))
         return FeatureCache(self._scene, self._encoder if self._scene.plan.encoder else None)
+
+    @property
+    def _reads_cache(self) -> bool:
+        """Whether the model's features are those of the cache. Fine-tuning changes them."""
+        return self.plan.backbone == "moments" and bool(self._given or not self.plan.learns_objects)
 
     @cached_property
     def _tile_objects(self) -> dict[tuple[int, int], TileObjects]:
@@ -302,10 +321,7 @@ class Session:
     def _guess(self) -> FirstGuess | None:
         """What fills in for the classes that the labels leave out, if they leave any."""
         if start := self._start:
-            tuned = getattr(start.network, "object_encoder", None)
-            return FirstGuess(
-                start.plan.classes, self._started.probabilities, start.clicks, start.plan, tuned
-            )
+            return FirstGuess(start.plan.classes, self._started.probabilities, start.clicks, start.plan)
         return FirstGuess.of_the_rest(self.labels, self._change)
 
     @cached_property
@@ -332,7 +348,7 @@ class Session:
         return learner.keys[rows], plan.classes.codes[learner.check.probabilities[rows].argmax(1)]
 
     def _relabel(self, labels: Labels) -> None:
-        given = None if labels.names else self._start
+        given = None if self._mend and labels.names else self._start
         stale = ["plan", "model", "_guess", "_tiles", "_doubtful"]
         stale += ["_scene", "_cache", "_tile_objects", "_training_scans"] * (given is not self._given)
         for name in stale:
@@ -355,13 +371,13 @@ class Session:
             probabilities = self._cache.classify(Classifier(model.network), keys)
             if not plan.rates_objects:
                 return Posterior(probabilities)
-            objects = TileObjects(model.network)
-            if not plan.learns_objects:
-                objects = self._tile_objects.setdefault((int(keys[0]), int(keys.sum())), objects)
+            objects = self._tile_objects.setdefault(
+                (int(keys[0]), int(keys.sum())), TileObjects(model.network)
+            )
             return Posterior(probabilities, separate=partial(objects, plan, tile))
 
         inference: Callable[[Plan, Tile], Posterior] = partial(infer, model.network)
-        if cached and self.scan.count <= CACHED_POINTS and model.plan.backbone == "moments":
+        if cached and self.scan.count <= CACHED_POINTS and self._reads_cache:
             self.prepare(np.arange(self.scan.count))
             inference = from_cache
         with local_workers(partial(predict_tile, inference), len(scene.tiles())) as workers:

@@ -2,6 +2,7 @@
 
 import csv
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import laspy
@@ -112,6 +113,11 @@ def test_objects_of_one_class_are_found_and_a_model_keeps_their_size_in_another_
     in_feet, picks = Cloud(SCAN.xyz / 0.3048 + (1e6, 2e5, 0), crs="EPSG:2263"), patch(TREE, 2)
     mended = fewpoint.Session(in_feet, Clicks(in_feet.xyz[picks], [TREE] * 2), model=model)
     assert radius > 1 and mended.plan.marked_radii == pytest.approx([radius / 0.3048], rel=1e-4)
+
+    model.plan = replace(model.plan, learns_objects=True, voxel=0.3)  # as if its encoder were fine-tuned
+    mended = fewpoint.Session(in_feet, Clicks(in_feet.xyz[picks], [TREE] * 2), model=model)
+    assert mended.model.network.encoder is model.network.encoder
+    assert mended.plan.voxel == pytest.approx(0.3 / 0.3048, rel=1e-4)
 
 
 def test_change_adds_a_class_under_a_free_code_and_alters_nothing_else():

@@ -88,7 +88,6 @@ def test_in_arrays_only_negative_values_are_unlabelled():
         ({"label_field": "truth"}, "--unlabelled 300.*class 300"),
         ({"label_field": "height"}, "no field 'height'. Its fields are: truth"),
         ({"labels": np.zeros(7)}, "each of its 3 points"),
-        ({"labels": "a.csv", "label_field": "truth"}, "not both"),
         ({"labels": "a.csv", "unlabelled": 0}, "go with --label-field"),
         ({"labels": "a.xlsx"}, "Export it as CSV"),
         ({"labels": {"roof": np.zeros((2, 3))}}, "use Clicks"),

@@ -28,8 +28,8 @@ def suggest(
     """Choose `count` points of a scan to label next. Memory does not grow with the scan.
 
     Args:
-        model: A model or its file, which `labels` mend. With None, one is learned from `labels` if they hold
-            two classes; otherwise the points are a varied first set.
+        model: A model or its file. With None, one is learned from `labels` if they hold two classes;
+            otherwise the points are a varied first set.
         scan: As for `Session`.
         labels: The labels so far, in any form that `train` takes.
         output: Where to write the suggestions too, as a clicks file to fill in.
@@ -44,7 +44,7 @@ def suggest(
     found = read_labels(opened, labels, label_field=label_field, unlabelled=unlabelled, for_training=False)
     if isinstance(model, str | os.PathLike):
         model = load(model, device=device)
-    session = Session(opened, found, model=model, backbone="moments", seed=seed, device=device)
+    session = Session(opened, found, model=model, mend=False, backbone="moments", seed=seed, device=device)
     choose = session.audit_points if audit else session.suggest
     suggestions = choose() if count is None else choose(count)
     if output is not None:

@@ -74,7 +74,7 @@ def plan_training(
     pick_device(settings.device)
     stores, labels = read_stores(scans, labels, settings, tiles=tiles)
     if guess := FirstGuess.of_the_rest(labels):
-        labelled = guessed.planned(guess, stores, measure(stores, settings), labels, settings, patient=True)
+        labelled = guessed.planned(guess, stores, measure(stores, settings), labels, settings)
         return labelled.plan, partial(Model.from_guess, guess, labelled, settings)
     plan = with_labels(measure(stores, settings), labels, settings, patient=True)
     labelled = LabelledTiles(stores, labels, plan)

@@ -35,14 +35,13 @@ class FirstGuess:
         classes: The classes that it knows.
         probabilities: Gives (M, classes) for the points at some positions in the scan.
         clicks: The labels of each code that it rests on.
-        plan, object_encoder: A saved model's, which tell what it knew of objects.
+        plan: A saved model's, which tells what it knew of objects.
     """
 
     classes: ClassTable
     probabilities: Callable[[np.ndarray], np.ndarray]
     clicks: dict[int, int]
     plan: Plan | None = None
-    object_encoder: torch.nn.Module | None = None
 
     @classmethod
     def of_the_rest(cls, labels: Labels, change: Collection[int] = ()) -> "FirstGuess | None":

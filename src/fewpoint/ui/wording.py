@@ -96,6 +96,8 @@ def estimate_sentence(estimate: "Estimate | None", plan: "Plan") -> str:
             "moments": "not every large class has several clicks on this scan",
             "built-in": "no point is labelled",
         }
+        if plan.learns_objects:
+            causes["moments"] = "the classes were learned from clicks that were grown into whole objects"
         cause = causes.get(plan.backbone, f"the {plan.backbone} backbone makes no estimate")
         return f"The accuracy is unknown, since {cause}. To measure it, run {audit}."
     return (
