@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from fewpoint.backbones import backbone_of, infer, moments
+from fewpoint.backbones import backbone_of, guessed, infer, moments
 from fewpoint.core.classes import ClassTable
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
@@ -22,11 +22,12 @@ from fewpoint.data.compatibility import open_scene
 from fewpoint.data.labelled_tiles import LabelledTiles
 from fewpoint.data.plan import Channel, Plan
 from fewpoint.data.scene import Posterior, Tile
-from fewpoint.inference.stored import Rules
+from fewpoint.inference.rules import Rules
 from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.io import ScanLike, atomic, check_output, open_scan, recording
 from fewpoint.semantic.estimate import Estimate
+from fewpoint.semantic.first_guess import FirstGuess
 from fewpoint.semantic.training_set import TrainingScans
 from fewpoint.training.devices import pick_device
 
@@ -66,6 +67,15 @@ class Model:
             plan, network.eval(), dict(zip(plan.classes, tiles.clicks.tolist(), strict=True)), estimate
         )
 
+    @classmethod
+    def from_guess(
+        cls, guess: FirstGuess, tiles: LabelledTiles, settings: Settings, scans: TrainingScans | None = None
+    ) -> "Model":
+        """From the `tiles` that `guessed.planned` gives."""
+        counts = zip(tiles.plan.classes, tiles.clicks.tolist(), strict=True)
+        clicks = {code: count + guess.clicks.get(code, 0) for code, count in counts}
+        return cls(tiles.plan, guessed.train(guess, tiles, settings, scans).eval(), clicks)
+
     def infer(self, tile: Tile) -> Posterior:
         return infer(self.network, self.plan, tile)
 
@@ -75,24 +85,27 @@ class Model:
         output: str | os.PathLike | None = None,
         *,
         keep_classes: Collection[int | str] = (),
+        change: Collection[int | str] | None = None,
         min_confidence: float = 0.0,
         up: str | None = None,
         overwrite: bool = False,
     ) -> Prediction:
-        """Classify a file, a `Cloud` or an (N, 3) array.
+        """Classify a file, a `Cloud`, an (N, 3) array, a laspy `LasData` or a data frame.
 
         Args:
             scan: The points.
             output: Where to write the scan with its classes too, in the format that the extension names.
             keep_classes: Points that already have one of these classes keep it.
+            change: Only points that now have one of these classes may change, and only to a clicked class.
             min_confidence: Points whose class is less sure than this, from 0 to 1, are left unclassified.
             up: As for `train`.
             overwrite: Whether to replace a file that is not fewpoint's own unedited output.
         """
-        opened, rules = open_scan(scan, up=up), Rules.of(self.plan.classes, keep_classes, min_confidence)
+        opened = open_scan(scan, up=up)
+        rules = Rules.of(self.plan.classes, keep_classes, min_confidence, change, self.clicks)
         check_output(output, [], opened, overwrite=overwrite)
         rules.check(opened)
-        scene = open_scene(self.plan, [opened], keep_classes=bool(rules.keep))
+        scene = open_scene(self.plan, [opened], keep_classes=bool(rules.kept))
         with local_workers(
             partial(predict_tile, partial(infer, self.network)), len(scene.tiles())
         ) as workers:

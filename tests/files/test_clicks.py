@@ -168,7 +168,6 @@ def test_two_classes_on_one_point_are_left_out_and_their_rows_named(caplog):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("x,y,z,class\n" + rows("{},{},{},roof"), r"only one class \(roof\) in clicks\.csv"),
         ("x,y,z,class\n", "no labelled points"),
         (CLEAN + "1,2,3,300\n", "row 6: class 300"),
         (CLEAN + "1,2,3,2.5\n", r"row 6: class 2\.5"),

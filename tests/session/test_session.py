@@ -77,11 +77,15 @@ def test_a_file_of_labels_that_was_added_is_not_saved_over(tmp_path):
         session.save(tmp_path / "clicks.csv")
 
 
-def test_a_given_model_predicts_until_the_labels_change(suburb):
-    session = Session(suburb.scan, model=suburb.model, epochs=1)
+def test_a_given_model_predicts_as_it_is_while_there_are_no_labels(suburb):
+    session, rows = Session(suburb.scan, model=suburb.model), np.flatnonzero(suburb.truth == CAR)[:2]
     assert_same(session.predict(), suburb.whole)
-    session.add(Clicks(suburb.scan.xyz[:2], ["a", "b"]))
-    assert set(session.predict().classes) == {64, 65}
+    session.add(Clicks(suburb.scan.xyz[rows], ["van"] * 2))
+    classes = session.predict().classes
+    assert [session.plan.classes[code] for code in classes[rows]] == ["van"] * 2
+    assert np.mean(classes == suburb.whole.classes) > 0.95
+    session.remove(rows)
+    assert_same(session.predict(), suburb.whole)
 
 
 def test_suggestions_come_from_the_points_given_and_not_again():
@@ -101,8 +105,3 @@ def test_a_point_with_no_position_has_no_probabilities():
 def test_points_are_named_by_their_positions(index):
     with pytest.raises(FewpointError, match="whole numbers from 0"):
         Session(SCAN).remove(index)
-
-
-def test_one_class_is_too_few_to_predict():
-    with pytest.raises(FewpointError, match="only one class"):
-        Session(SCAN, clicks(PICKS[:1])).predict()

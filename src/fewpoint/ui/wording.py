@@ -92,7 +92,10 @@ def class_rows(
 def estimate_sentence(estimate: "Estimate | None", plan: "Plan") -> str:
     audit = "fewpoint suggest --audit"
     if estimate is None:
-        causes = {"moments": "some large classes have only one click", "built-in": "no point is labelled"}
+        causes = {
+            "moments": "not every large class has several clicks on this scan",
+            "built-in": "no point is labelled",
+        }
         if plan.learns_objects:
             causes["moments"] = "the classes were learned from clicks that were grown into whole objects"
         cause = causes.get(plan.backbone, f"the {plan.backbone} backbone makes no estimate")
