@@ -194,7 +194,7 @@ def test_a_survey_that_is_finished_in_two_runs_has_the_ids_of_one(
         if obstacle == "a user's file":
             fewpoint.write(out / "0.laz", subset(suburb.scan, slice(10)))
         else:
-            patch.setattr("fewpoint.inference.batch.open_scan", open_but_first)
+            patch.setattr("fewpoint.inference.job.open_scan", open_but_first)
         assert [bool(each.error) for each in run()] == [True, False, False, False]
         assert [each.skipped for each in run()] == [False, True, True, True]
     (out / "0.laz").unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,18 +12,16 @@ from fewpoint.backbones import built_in, infer
 from fewpoint.core.built_in import EVERY
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import listed
-from fewpoint.data.compatibility import open_scene
 from fewpoint.data.measuring import codes_of
-from fewpoint.data.plan import Plan
-from fewpoint.data.tiling import TiledScene
-from fewpoint.geometry.features import LEVELS
-from fewpoint.inference.batch import Job, Outcome, predict_files
-from fewpoint.inference.cluster import cluster_workers
+from fewpoint.inference.batch import predict_files
+from fewpoint.inference.cluster import cluster_crews
+from fewpoint.inference.crew import Hire, threads
+from fewpoint.inference.job import Job, Outcome
+from fewpoint.inference.result import Result
 from fewpoint.inference.rules import Rules
-from fewpoint.inference.stored import StoredPrediction
 from fewpoint.inference.tiles import predict_tile
 from fewpoint.inference.workers import local_workers
-from fewpoint.io import Scan, check_outputs, provenance, scan_paths
+from fewpoint.io import check_outputs, provenance, scan_paths
 from fewpoint.io.in_memory import DataFrame
 from fewpoint.io.scan import checked_up
 from fewpoint.model import Model, load
@@ -85,18 +83,16 @@ def predict(
             "add --tiles. If not, give one scan at a time."
         )
     here = "cpu" if scheduler else device
+    measure = None
     if model is None:
         encoder = Encoder.pretrained().to(pick_device(here))
         split = codes_of(listed(objects) or (), EVERY)
-        opener = partial(_built_in_scene, encoder, split)
-        model = Model(
-            Plan(classes=EVERY, spacing=1, voxel=1, levels=LEVELS, object_classes=split), encoder, {}
-        )
+        measure = partial(built_in.plan_for, encoder, split)
+        model = Model(replace(built_in.UNMEASURED, object_classes=split), encoder, {})
     elif objects is not None:
         raise FewpointError("A model knows which classes it splits. Leave out --objects, or train with it.")
     else:
         model = model if isinstance(model, Model) else load(model, device=here)
-        opener = partial(open_scene, model.plan)
     rules = Rules.of(model.plan.classes, keep_classes, min_confidence, change, model.clicks)
     up = checked_up(up)
     replace(wanted, object_table="objects.csv" if object_tables else wanted.object_table).check(
@@ -104,43 +100,31 @@ def predict(
     )
     options = repr((rules, up, wanted.height, wanted.resolution, wanted.ground_classes))
     job = Job(
-        open_scene=opener,
-        has_objects=bool(model.plan.object_classes),
+        plan=model.plan,
+        measure=measure,
         rules=rules,
         recipe=provenance.digest(replace(model, clicks={}, estimate=None).to_bytes(), options),
         write_table=partial(_write_table, wanted) if object_tables else None,
-        collector=Delivery(wanted, by_scan=not tiles),
         check=wanted.check_scan,
         up=up,
         overwrite=overwrite,
     )
+    folder = Path(folder)
+    if scheduler:  # whose workers have working folders of their own
+        paths, folder = [path.absolute() for path in paths], folder.absolute()
     with ExitStack() as stack:
-        cluster = None
-        if workers is not None or scheduler is not None:
-            cluster = stack.enter_context(
-                cluster_workers(model.network, device, processes=workers, scheduler=scheduler)
-            )
-        predict_one = partial(predict_tile, partial(infer, model.network))
-        return predict_files(
-            job,
-            paths,
-            Path(folder),
-            lambda jobs: nullcontext(cluster) if cluster else local_workers(predict_one, jobs),
-            other_inputs=model_file,
-            tiles=tiles,
+        hire: Hire = partial(
+            threads, partial(local_workers, partial(predict_tile, partial(infer, model.network)))
         )
+        if workers is not None or scheduler is not None:
+            hire = stack.enter_context(
+                cluster_crews(model.network, device, paths, folder, processes=workers, scheduler=scheduler)
+            )
+        collector = Delivery(wanted, by_scan=not tiles)
+        return predict_files(job, paths, folder, collector, hire, other_inputs=model_file, tiles=tiles)
 
 
-def _built_in_scene(
-    encoder: Encoder, objects: tuple[int, ...], scans: Sequence[Scan], **options: Any
-) -> TiledScene:
-    scene = built_in.open_scene(encoder, scans, **options)
-    return TiledScene(scene.store, replace(scene.plan, object_classes=objects))
-
-
-def _write_table(
-    wanted: Deliverables, results: Sequence[StoredPrediction], path: Path, **recorded: Any
-) -> None:
+def _write_table(wanted: Deliverables, results: Sequence[Result], path: Path, **recorded: Any) -> None:
     delivery = Delivery(replace(wanted, object_table=path, terrain=None, canopy=None, height=False))
     delivery.add(results)
     delivery.write(**recorded)

@@ -95,5 +95,7 @@ def read_stores(
     names = shared_fields(scans, settings, labels.source_fields)
     groups, spill = [scans] if tiles else ([scan] for scan in in_turn(scans)), Spill()
     stores = [PointStore(group, names, spill=spill) for group in groups]
-    check_survey(stores[0])
+    if tiles:
+        samples = zip(scans, stores[0].samples, strict=True)
+        check_survey([(scan.name, scan.crs, sample) for scan, sample in samples])
     return stores, labels

@@ -1,15 +1,13 @@
 """Classifying with no labels: the encoder's own kinds, summed into the built-in classes."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fewpoint.core.built_in import COUNTERPARTS, INDOORS, OUTDOORS, VEGETATION_BANDS, BuiltIn
+from fewpoint.core.built_in import COUNTERPARTS, EVERY, INDOORS, OUTDOORS, VEGETATION_BANDS, BuiltIn
 from fewpoint.core.classes import ClassTable
-from fewpoint.core.errors import FewpointError
 from fewpoint.core.kinds import BUILT_IN
 from fewpoint.core.settings import Settings
 from fewpoint.data.measuring import measure
@@ -17,18 +15,18 @@ from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Tile
 from fewpoint.data.spacing import spacing_of
 from fewpoint.data.store import PointStore
-from fewpoint.data.survey import check_survey
 from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.features import LEVELS
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.tiles import Box
 from fewpoint.instances.tile_objects import separator
-from fewpoint.io import Scan
 from fewpoint.networks.encoder import EMBEDDING, Encoder, height_of
 from fewpoint.semantic import features
 
 ODDS = {BuiltIn.GROUND: 3.0}
 """Pretraining draws voxels, not points, and favours rare kinds. So it sees too little of the ground."""
+UNMEASURED = Plan(classes=EVERY, spacing=1, voxel=1, levels=LEVELS, backbone="built-in", encoder=True)
+"""The plan before a scan has given it sizes and a setting."""
 _VOTERS, _POLL_REACH = 2000, 100  # the second in voxels
 
 
@@ -74,19 +72,11 @@ def planned(encoder: Encoder, store: PointStore, measured: Plan) -> Plan:
     return replace(plan, classes=INDOORS) if indoors > outdoors else plan
 
 
-def open_scene(
-    encoder: Encoder,
-    scans: Sequence[Scan],
-    *,
-    keep_classes: bool,
-    on_error: Callable[[Scan, FewpointError], None],
-) -> TiledScene:
-    """Read one scan, or the tiles of one survey, and give it a plan of its own."""
-    store = PointStore(scans, [], keep_classes=keep_classes, on_error=on_error)
-    check_survey(store)
+def plan_for(encoder: Encoder, objects: tuple[int, ...], store: PointStore) -> Plan:
+    """With sizes that suit these points, and these classes split into objects."""
     sized = spacing_of(store, seeds=2) is not None
-    measured = measure([store], Settings()) if sized else Plan(spacing=1, voxel=1, levels=LEVELS)
-    return TiledScene(store, planned(encoder, store, measured))
+    measured = measure([store], Settings()) if sized else UNMEASURED
+    return replace(planned(encoder, store, measured), object_classes=objects)
 
 
 def _members(classes: ClassTable) -> Tensor:

@@ -27,8 +27,9 @@ class Shelf:
 class Spill:
     """Safe to use from several threads. The file has no name, so not even a kill leaves it behind."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+    def __init__(self, in_memory: int | None = None) -> None:
+        self._in_memory = in_memory or IN_MEMORY
+        self._file = tempfile.SpooledTemporaryFile(self._in_memory)  # noqa: SIM115
         self._lock, self._size = threading.Lock(), 0
         weakref.finalize(self, self._file.close)
 
@@ -36,7 +37,7 @@ class Spill:
         with self._lock:
             shelf = Shelf(self._size, len(array), array.dtype)
             try:
-                if self._size + array.nbytes > IN_MEMORY:
+                if self._size + array.nbytes > self._in_memory:
                     self._file.rollover()
                 self._file.seek(self._size)
                 self._file.write(np.ascontiguousarray(array).view(np.uint8).data)

@@ -1,8 +1,9 @@
 """What a scan's fields hold, and how they become the network's channels."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _LARGEST = 1e30  # beyond this a value stands for "no data"
 _SHARES = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.999)
 """Where the quantiles of a channel are taken."""
 _SAMPLE = 20_000  # values of each chunk
+_THINNED = 500
 
 
 @dataclass
@@ -45,16 +47,33 @@ class Values:
         samples = tuple((sample * gain, weight) for sample, weight in self.samples)
         return Values(self.low * gain, self.high * gain, self.sums * gain ** np.arange(3), samples)
 
+    def thinned(self, sampled: bool) -> "Values":
+        """With one short sample that stands for all, which is a single value unless it is to be `sampled`."""
+        if not self.samples:
+            return self
+        count = min(sum(len(sample) for sample, _ in self.samples), _THINNED) if sampled else 1
+        sample = self._quantiles((np.arange(count) + 0.5) / count)
+        return replace(self, samples=((sample, self.sums[0] / count),))
+
+    def as_list(self) -> list[Any]:
+        return [self.low, self.high, self.sums.tolist(), [(each.tolist(), w) for each, w in self.samples]]
+
+    @classmethod
+    def from_list(cls, stored: list[Any]) -> "Values":
+        low, high, sums, samples = stored
+        return cls(low, high, np.array(sums), tuple((np.array(each), weight) for each, weight in samples))
+
     def channel(self, name: str) -> Channel:
         count, total, squares = self.sums
         centre = total / count
         spread = np.sqrt(max(squares / count - centre**2, (1e-7 * centre) ** 2))
+        quantiles = tuple(self._quantiles(np.array(_SHARES)).tolist())
+        return Channel(name=name, centre=float(centre), spread=float(spread), quantiles=quantiles)
+
+    def _quantiles(self, shares: np.ndarray) -> np.ndarray:
         weights = np.concatenate([np.full(len(sample), weight) for sample, weight in self.samples])
         values = np.concatenate([sample for sample, _ in self.samples])
-        quantiles = np.quantile(values, _SHARES, weights=weights, method="inverted_cdf")
-        return Channel(
-            name=name, centre=float(centre), spread=float(spread), quantiles=tuple(quantiles.tolist())
-        )
+        return np.quantile(values, shares, weights=weights, method="inverted_cdf")
 
 
 class FieldSummary:
@@ -68,6 +87,13 @@ class FieldSummary:
         self.gains = dict.fromkeys(names, 1.0)
         self._plain = {name: Values() for name in names}
         self._suspect: dict[str, list[Values]] = {name: [] for name in names}
+
+    @classmethod
+    def of(cls, measured: Mapping[str, Values], gains: Mapping[str, float] = {}) -> "FieldSummary":
+        summary = cls(list(measured))
+        summary._plain |= measured
+        summary.gains |= gains
+        return summary
 
     def add(self, name: str, values: np.ndarray) -> None:
         if values.dtype.kind == "f":

@@ -1,15 +1,14 @@
 """Opening scans for a model that was trained on others, and checking that they suit it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from fewpoint.core.errors import FewpointError
 from fewpoint.data.channels import FieldSummary, match_intensity
 from fewpoint.data.plan import Plan
 from fewpoint.data.spacing import spacing_of
 from fewpoint.data.store import PointStore
-from fewpoint.data.survey import check_survey
-from fewpoint.data.tiling import TiledScene
+from fewpoint.data.tiling import TiledScene, unit_scale
 from fewpoint.io import Scan
 from fewpoint.io.fields import match_field
 
@@ -18,43 +17,42 @@ log = logging.getLogger(__name__)
 _SPACING_RATIO = 3
 
 
-def open_scene(
-    plan: Plan,
-    scans: Sequence[Scan],
-    *,
-    keep_classes: bool = False,
-    on_error: Callable[[Scan, FewpointError], None] | None = None,
-) -> TiledScene:
-    """Read one scan, or the tiles of one survey. With `on_error`, a scan that cannot be used is left out."""
-    usable, names = [], [channel.name for channel in plan.channels]
+def open_scene(plan: Plan, scans: Sequence[Scan], *, keep_classes: bool = False) -> TiledScene:
+    """Read scans as one scene."""
     for scan in scans:
-        try:
-            _refuse_lacking(plan, scan, [name for name in names if not match_field(scan.field_names, name)])
-            usable.append(scan)
-        except FewpointError as error:
-            if on_error is None:
-                raise
-            on_error(scan, error)
+        check_fields(plan, scan)
+    store = PointStore(scans, [channel.name for channel in plan.channels], keep_classes=keep_classes)
+    if len(store.sample):
+        for scan, summary in zip(scans, store.summaries, strict=True):
+            check_fields(plan, scan, summary)
+        match_scales(plan, store.summaries, store.name)
+    check_spacing(plan, store)
+    return TiledScene(store, plan)
 
-    def vet(scan: Scan, summary: FieldSummary) -> None:
-        _refuse_lacking(plan, scan, list(filter(summary.is_blank, names)))
 
-    store = PointStore(usable, names, keep_classes=keep_classes, vet=vet, on_error=on_error)
-    check_survey(store)
+def match_scales(plan: Plan, summaries: Sequence[FieldSummary], name: str) -> None:
     for channel in plan.channels:
-        if channel.name == "intensity" and len(store.sample):
-            match_intensity(store.summaries, channel, store.name)
-    scene, spacing = TiledScene(store, plan), spacing_of(store, seeds=32)
-    if spacing and not 1 / _SPACING_RATIO < spacing * scene.scale / plan.spacing < _SPACING_RATIO:
+        if channel.name == "intensity":
+            match_intensity(summaries, channel, name)
+
+
+def check_spacing(plan: Plan, store: PointStore) -> None:
+    spacing = (spacing_of(store, seeds=32) or 0) * unit_scale(store, plan.metres_per_unit)
+    if spacing and not 1 / _SPACING_RATIO < spacing / plan.spacing < _SPACING_RATIO:
         log.warning(
-            f"The points of {store.name} are {spacing * scene.scale:.3g} apart, but the model was "
+            f"The points of {store.name} are {spacing:.3g} apart, but the model was "
             f"trained on a spacing of {plan.spacing:.3g}, so its result may be poor. Check the units, or "
             "train on a scan like it."
         )
-    return scene
 
 
-def _refuse_lacking(plan: Plan, scan: Scan, lacking: Sequence[str]) -> None:
+def check_fields(plan: Plan, scan: Scan, summary: FieldSummary | None = None) -> None:
+    """Refuse a scan that lacks a field of the model's or, by its `summary`, leaves one blank."""
+    lacking = [
+        name
+        for name in (channel.name for channel in plan.channels)
+        if not match_field(scan.field_names, name) or (summary and summary.is_blank(name))
+    ]
     if lacking:
         others = ",".join(channel.name for channel in plan.channels if channel.name not in lacking)
         raise FewpointError(

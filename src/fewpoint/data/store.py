@@ -5,17 +5,18 @@ in memory. So a box of points is a few reads, whatever the size of the scan and 
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fewpoint.core import progress
-from fewpoint.core.cloud import has_position, unmasked
+from fewpoint.core.cloud import Cloud, has_position, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.spill import Shelf, Spill
 from fewpoint.data.channels import FieldSummary, match_colour_depths
+from fewpoint.geometry.footprint import Footprint
 from fewpoint.geometry.tiles import compact_order
 from fewpoint.io import Frame, Scan, find_field, metric_frame
 from fewpoint.io.fields import is_one_number, is_withheld
@@ -65,6 +66,24 @@ def not_numbers(scan: Scan, name: str) -> FewpointError:
     )
 
 
+def usable_points(
+    scan: Scan, frame: Frame, cloud: Cloud, fields: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray], int]:
+    """Of a chunk's points that have a position and are not withheld: those (M, 3) positions and their index.
+
+    Then the whole columns of `fields`, and the number of points that stand for rays with no return.
+    """
+    for name in fields:
+        if not is_one_number(cloud.fields[name]):
+            raise not_numbers(scan, name)
+    xyz = frame.apply(cloud.xyz)
+    placed = has_position(xyz)
+    index = np.flatnonzero(placed & ~is_withheld(cloud))
+    columns = [unmasked(scan.source.with_missing(name, cloud.fields[name])) for name in fields]
+    unplaced = int(has_position(cloud.xyz[~placed]).sum())
+    return xyz if len(index) == len(xyz) else xyz[index], index, columns, unplaced
+
+
 class PointStore:
     """The points that have a position and are not withheld, as records of `xyz`, `key` and raw `values`.
 
@@ -72,8 +91,7 @@ class PointStore:
         scans: Parts of one scene, which give each other context.
         fields: The fields to hold in `values`.
         keep_classes: Whether to set aside the classes that every point came with.
-        vet: Called with each scan and the summary of its fields, to refuse it with an error.
-        on_error: Called with a scan that cannot be used, which is then left out. None raises the error.
+        frames: The frame of each scan, if that is known.
         spill: Where to set points aside, if that is shared with other stores.
 
     Attributes:
@@ -89,8 +107,7 @@ class PointStore:
         fields: Sequence[str],
         *,
         keep_classes: bool = False,
-        vet: Callable[[Scan, FieldSummary], None] | None = None,
-        on_error: Callable[[Scan, FewpointError], None] | None = None,
+        frames: Sequence[Frame] = (),
         spill: Spill | None = None,
     ) -> None:
         self.fields, self.spill, self.firsts = list(fields), spill or Spill(), np.zeros(1, np.int64)
@@ -105,26 +122,17 @@ class PointStore:
         self._dtype = np.dtype(
             [("xyz", "f8", 3), ("key", "i8"), ("values", "f4", (len(fields),))], align=True
         )
-        for scan in scans:
-            try:
-                frame = metric_frame(scan, like=self.frames[0] if self.frames else None)
-                summary = FieldSummary(fields)
-                own = list(self._read(scan, frame, summary, total))
-                if vet and any(piece.blocks for piece in own):
-                    vet(scan, summary)
-            except FewpointError as error:
-                if on_error is None:
-                    raise
-                on_error(scan, error)
-                continue
-            finally:
-                if len(scans) > 1:
-                    scan.release()
+        for number, scan in enumerate(scans):
+            frame = frames[number] if frames else metric_frame(scan, like=self.frames[0] if number else None)
+            summary = FieldSummary(fields)
+            own = list(self._read(scan, frame, summary, total))
+            if len(scans) > 1:
+                self._let_go(scan)
             self.firsts = np.r_[self.firsts, self.firsts[-1] + scan.count]
             self.scans.append(scan)
             self.frames.append(frame)
             self.summaries.append(summary)
-            self.samples.append(np.concatenate([piece.sample for piece in own]))
+            self.samples.append(np.concatenate([np.zeros((0, 3)), *(piece.sample for piece in own)]))
             pieces += own
         if self._unplaced and self.scans:
             log.info(
@@ -156,26 +164,30 @@ class PointStore:
         others = (
             ["withheld", "classification"] if self._keep_classes or "withheld" in scan.field_names else []
         )
-        first = int(self.firsts[-1])
-        for cloud in scan.chunks([*names, *(name for name in others if name in scan.field_names)]):
-            for name in names:
-                if not is_one_number(cloud.fields[name]):
-                    raise not_numbers(scan, name)
+        needed = [*names, *(name for name in others if name in scan.field_names)]
+        for start, cloud, area in self._clouds(scan, needed):
+            xyz, index, columns, unplaced = usable_points(scan, frame, cloud, names)
             withheld, before = np.flatnonzero(is_withheld(cloud)), cloud.fields.get("classification")
-            classes = None
-            if before is not None and is_one_number(before) and (self._keep_classes or len(withheld)):
-                classes = self.spill.put(before)
+            classes, first = None, int(self.firsts[-1]) + start
+            if area:
+                xyz, index = xyz[held := area.holds(xyz)], index[held]
+            else:
+                self._unplaced += unplaced
+                if before is not None and is_one_number(before) and (self._keep_classes or len(withheld)):
+                    classes = self.spill.put(before)
             chunk = Chunk(len(self.scans), first, len(cloud), classes, self.spill.put(withheld))
-            xyz = frame.apply(cloud.xyz)
-            usable = has_position(xyz)
-            self._unplaced += int(has_position(cloud.xyz[~usable]).sum())
-            usable[withheld] = False
-            index = np.flatnonzero(usable)
-            xyz = xyz if len(index) == len(xyz) else xyz[index]
-            columns = [unmasked(scan.source.with_missing(name, cloud.fields[name])) for name in names]
             yield self._shelve(chunk, xyz, index, columns, summary)
-            first += len(cloud)
-            progress.report("Reading", first, total)
+            progress.report("Reading", first + len(cloud), total)
+
+    def _clouds(self, scan: Scan, fields: Sequence[str]) -> Iterator[tuple[int, Cloud, Footprint | None]]:
+        """The chunks of the next scan, each with its start and any area that its points must lie in."""
+        start = 0
+        for cloud in scan.chunks(fields):
+            yield start, cloud, None
+            start += len(cloud)
+
+    def _let_go(self, scan: Scan) -> None:
+        scan.release()
 
     def _shelve(
         self,

@@ -1,11 +1,11 @@
 """Checking that files can be the tiles of one survey."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.data.store import PointStore
 from fewpoint.geometry.neighbours import nearest_points
 from fewpoint.io.crs import parse_crs
 
@@ -13,20 +13,19 @@ _NEIGHBOUR = 8
 _FEWEST = 50  # sampled points that it takes to tell
 
 
-def check_survey(store: PointStore) -> None:
-    """Refuse differing coordinate systems, a file that lies within another, and two that mostly overlap."""
-    if len(store.scans) < 2:
-        return
-    declared = {scan.crs: scan.name for scan in store.scans if scan.crs}
+def check_survey(files: Sequence[tuple[str, str | None, np.ndarray]]) -> None:
+    """Refuse differing coordinate systems, a file that lies within another, and two that mostly overlap.
+
+    Each file is given as its name, its system, and an (S, 3) sample of its points.
+    """
+    declared = {crs: name for name, crs, _ in files if crs}
     for (one, first), (other, second) in combinations(declared.items(), 2):
         if parse_crs(one, first) != parse_crs(other, second):
             raise FewpointError(
                 f"{first} and {second} have different coordinate systems, so they are not tiles of one "
                 "survey. Reproject one, or leave out --tiles."
             )
-    filled = [
-        (scan.name, xyz[:, :2]) for scan, xyz in zip(store.scans, store.samples, strict=True) if len(xyz)
-    ]
+    filled = [(name, xyz[:, :2]) for name, _, xyz in files if len(xyz)]
     low = np.array([xy.min(0) for _, xy in filled])
     high = np.array([xy.max(0) for _, xy in filled])
     for i, (name, xy) in enumerate(filled):

@@ -9,6 +9,7 @@ from fewpoint.data.plan import Plan
 from fewpoint.data.store import PointStore
 from fewpoint.geometry.kernels import kernel
 from fewpoint.geometry.tiles import Box, split
+from fewpoint.io import Frame
 
 TILE_POINTS = 550_000
 _OFF_GRID = np.array([0.318309886, 0.367879441, 0.414213562])  # keeps rounded coordinates off cell borders
@@ -16,25 +17,34 @@ _WILDEST = 100.0
 _LANDMARKS, _SAME_PLACE = 8, 0.05  # the second in voxels
 
 
-def unit_scale(store: PointStore, metres_per_unit: float | None) -> float:
+def unit_scale(store: PointStore | Frame, metres_per_unit: float | None) -> float:
     """What brings a store's lengths to this unit. Where either is not declared, they are taken to agree."""
     return store.metres_per_unit / metres_per_unit if store.metres_per_unit and metres_per_unit else 1.0
+
+
+def anchor_of(low: np.ndarray, middle: np.ndarray, voxel: float) -> np.ndarray:
+    """(3,) the grid's corner, for points with this lowest corner and median, all in one unit."""
+    near = middle - low < 1e8 * voxel  # a wild outlier must not cost precision
+    return np.where(near, low, middle) - _OFF_GRID * voxel
 
 
 class TiledScene:
     """A scan or survey of any size, loaded a box at a time.
 
     The grid is anchored at the points' lowest corner, so neither their order nor a shift moves it.
+
+    Attributes:
+        own: The numbers of the scans to predict. Any others are context.
     """
 
-    def __init__(self, store: PointStore, plan: Plan) -> None:
-        self.store, self.plan = store, plan
+    def __init__(self, store: PointStore, plan: Plan, anchor: np.ndarray | None = None) -> None:
+        self.store, self.plan, self.own = store, plan, list(range(len(store.scans)))
         self.scale = unit_scale(store, plan.metres_per_unit)
-        self.anchor = np.zeros(3)
-        if len(store.sample):
-            low, middle = store.low.min(0), np.median(store.sample, axis=0)
-            near = (middle - low) * self.scale < 1e8 * plan.voxel  # a wild outlier must not cost precision
-            self.anchor = np.where(near, low, middle) - _OFF_GRID * plan.voxel / self.scale
+        self.anchor = np.zeros(3) if anchor is None else anchor
+        if anchor is None and len(store.sample):
+            self.anchor = anchor_of(
+                store.low.min(0), np.median(store.sample, axis=0), plan.voxel / self.scale
+            )
         self._columns = np.array([store.fields.index(channel.name) for channel in plan.channels], np.int64)
         self._gains = np.zeros((len(store.scans), len(plan.channels)))
         self._ranges = np.zeros((*self._gains.shape, 2), np.float32)
@@ -55,8 +65,19 @@ class TiledScene:
         sample = self.place(self.store.sample)
         return tuple(map(tuple, sample[:: len(sample) // _LANDMARKS + 1].tolist()))
 
+    def wanted(self, xyz: np.ndarray, keys: np.ndarray, margin: float) -> np.ndarray:
+        """Which of some loaded points are its own, or within `margin` of those."""
+        return np.ones(len(keys), bool)
+
+    def originals(self, xyz: np.ndarray, keys: np.ndarray) -> np.ndarray | None:
+        """For each of some loaded points, the one of them that it repeats, or itself; None if all do that."""
+        return None
+
     @cached_property
     def at_home(self) -> bool:
+        return self.has_landmarks()
+
+    def has_landmarks(self) -> bool:
         """Whether this is the scan that the plan was made for, in any order, format, unit or position."""
         tolerance = _SAME_PLACE * self.plan.voxel
         return bool(self.plan.landmarks) and all(
@@ -66,7 +87,7 @@ class TiledScene:
 
     def tiles(self) -> list[Box]:
         """Boxes that hold each point once, with borders between the pyramid's top-level cells."""
-        sample = self.place(self.store.sample)[:, :2]
+        sample = self.place(np.concatenate([self.store.samples[number] for number in self.own]))[:, :2]
         parts = math.ceil(len(sample) * self.store.stride / TILE_POINTS)
         parts += parts % 2 * (parts > 1)  # an even number keeps two cores busy
         return split(sample, parts, self.plan.coarsest_voxel)

@@ -1,28 +1,32 @@
-"""Predicting tiles on a Dask cluster. Points travel with each task, so workers need no shared disk."""
+"""Predicting on a Dask cluster: whole jobs where its workers see the files, and else tile by tile."""
 
 import copy
 import logging
 import os
+import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
 from torch import nn
 
-from fewpoint.backbones import infer
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import require
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Tile
-from fewpoint.geometry.kernels import thread_count, thread_pool
-from fewpoint.inference.tiles import predict_tile
-from fewpoint.inference.workers import Workers, working
-from fewpoint.training.devices import pick_device, torch_threads
+from fewpoint.geometry.kernels import thread_count
+from fewpoint.inference.crew import Crew, Hire, threads
+from fewpoint.inference.remote import Predictor, Task, sizes_of
+from fewpoint.inference.workers import MOST_TILES, working
+
+log = logging.getLogger(__name__)
 
 WAIT_SECONDS = 30
 _MOST_IN_FLIGHT = 32
@@ -32,10 +36,19 @@ _IGNORE_INTERRUPTS = (
 
 
 @contextmanager
-def cluster_workers(
-    network: nn.Module, device: str, *, processes: int | None, scheduler: str | None
-) -> Iterator[Workers]:
-    """Start `processes` workers on this machine, or use those of a running `scheduler`."""
+def cluster_crews(
+    network: nn.Module,
+    device: str,
+    scans: Sequence[Path],
+    folder: Path,
+    *,
+    processes: int | None,
+    scheduler: str | None,
+) -> Iterator[Hire]:
+    """Start `processes` workers on this machine, or use those of a running `scheduler`.
+
+    For a scheduler, the paths of the `scans` and of the results' `folder` must be absolute.
+    """
     if processes is not None and scheduler is not None:
         raise FewpointError("Give either --workers or --scheduler, not both.")
     require(processes is None or processes >= 1, "workers", processes, "1 or more")
@@ -77,45 +90,62 @@ def cluster_workers(
                 raise FewpointError(
                     f"The worker at {worker} does not have fewpoint {ours}. Install it there."
                 )
-        portable, threads = (
-            copy.deepcopy(network).cpu(),
-            max(1, thread_count() // processes) if processes else None,
+        predictor, closing = Predictor(copy.deepcopy(network).cpu(), device), threading.Event()
+        cores, slots = (
+            max(1, thread_count() // processes) if processes else 1,
+            sum(client.nthreads().values()),
         )
+        is_shared = not scheduler or _share_storage(client, scans, folder)
 
-        closing = threading.Event()
+        def submit(job: Callable[[], Any]) -> Callable[[], Any]:
+            # A tile is part of its task, not scattered data, so a killed worker's task can run again.
+            return partial(_result_of, client.submit(Task(job, cores), pure=False), closing)
 
         def predict(plan: Plan, tile: Tile) -> Prediction:
-            # The tile is part of the task, not scattered data, so a killed worker's task can run again.
-            future = client.submit(_Task(plan, portable, device, threads, tile), pure=False)
-            try:
-                return future.result()
-            except (distributed.KilledWorker, distributed.CancelledError) as error:
-                if closing.is_set():
-                    raise CancelledError from error
-                raise FewpointError(
-                    "The cluster lost a tile. Check the workers' memory and logs, and run again."
-                ) from error
+            return submit(partial(predictor.predict, plan, tile))()
 
-        slots = min(sum(client.nthreads().values()) + 1, _MOST_IN_FLIGHT)
-        with working(predict, slots) as workers:
+        def hire(jobs: int, *, movable: bool = True) -> AbstractContextManager[Crew]:
+            """A few jobs would leave most workers idle, so their tiles are sent out instead."""
+            if is_shared and movable and jobs >= max(2, min(slots, MOST_TILES)):
+                return nullcontext(Crew(submit, slots, predictor.start))
+            return threads(lambda _: nullcontext(workers), jobs)
+
+        with working(predict, min(slots + 1, _MOST_IN_FLIGHT)) as workers:
             try:
-                yield workers
+                yield hire
             finally:
                 closing.set()
                 client.close()  # ends the waits of tiles in flight
+
+
+def _share_storage(client: Any, scans: Sequence[Path], folder: Path) -> bool:
+    """Whether every worker has the scans, and sees a file that was just made where the results will be."""
+    place = next(each for each in (folder, *folder.parents) if each.exists())
+    with suppress(OSError), tempfile.NamedTemporaryFile(dir=place, prefix=".fewpoint-") as probe:
+        ours = sizes_of(paths := [Path(probe.name), *scans])
+        if all(theirs == ours for theirs in client.run(sizes_of, paths, on_error="return").values()):
+            return True
+    log.info("Not every worker sees the scans and %s, so this machine reads and writes for them.", folder)
+    return False
+
+
+def _result_of(future: Any, closing: threading.Event) -> Any:
+    import distributed
+
+    try:
+        result, lines = future.result()
+    except (distributed.KilledWorker, distributed.CancelledError) as error:
+        if closing.is_set():
+            raise CancelledError from error
+        raise FewpointError(
+            "The cluster lost a job. Check the workers' memory and logs, and run again."
+        ) from error
+    for level, line in lines:
+        log.log(level, "%s", line)
+    return result
 
 
 def _restore_environment(before: dict[str, str]) -> None:
     for name in os.environ.keys() - before.keys():
         del os.environ[name]
     os.environ.update(before)
-
-
-class _Task:
-    def __init__(self, plan: Plan, network: nn.Module, device: str, threads: int | None, tile: Tile) -> None:
-        self.plan, self.network, self.device, self.threads, self.tile = plan, network, device, threads, tile
-
-    def __call__(self) -> Prediction:
-        network, threads = self.network.to(pick_device(self.device)), self.threads or 1
-        with torch_threads(threads), thread_pool(max(1, thread_count() // threads)) as pool:
-            return pool.submit(predict_tile, partial(infer, network), self.plan, self.tile).result()

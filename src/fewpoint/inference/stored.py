@@ -1,6 +1,5 @@
 """The tiles' predictions, put back in each scan's own order and under the user's rules."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
@@ -8,31 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from fewpoint.core import progress
-from fewpoint.core.classes import MAX_CODE
 from fewpoint.core.cloud import Cloud, Glimpse, Prediction
 from fewpoint.core.spill import Shelf, Spill
 from fewpoint.data.store import Chunk
 from fewpoint.data.tiling import TiledScene
+from fewpoint.inference.result import Result
 from fewpoint.inference.rules import Rules
 
 _GLIMPSED = 150_000
 
 
-class StoredPrediction:
-    """One scan's prediction. It waits in a temporary file, and is read from there a chunk at a time.
+class StoredPrediction(Result):
+    """A result that waits in a temporary file, and is read from there a chunk at a time.
 
     Attributes:
-        unclassified: The code of a point with no class: one that LAS has for that, or else the highest free.
         object_ids: For each tile, the final id of each of its own.
         clicked_ids: The final id of each object that the labels give an id.
     """
 
     def __init__(self, scene: TiledScene, number: int, rules: Rules, spill: Spill) -> None:
-        self._store, self.rules, self._spill, self.plan = scene.store, rules, spill, scene.plan
-        self.scan, self.frame = scene.store.scans[number], scene.store.frames[number]
-        free = (code for code in (0, 1, *range(MAX_CODE, 1, -1)) if code not in self.plan.classes)
-        self.unclassified = next(free, 0)
+        super().__init__(scene.store.scans[number], scene.store.frames[number], scene.plan, rules)
+        self._store, self._spill = scene.store, spill
         self.object_ids: dict[int, np.ndarray] = {}
         self.clicked_ids: dict[int, int] = {}
         self._chunks: dict[Chunk, list[tuple[int, list[Shelf]]]] = {
@@ -43,7 +38,6 @@ class StoredPrediction:
 
     @property
     def middle(self) -> np.ndarray:
-        """(3,) in the frame, which all the scans of a survey share."""
         return np.median(self._store.sample, axis=0) if len(self._store.sample) else np.zeros(3)
 
     def add(self, tile: int, keys: np.ndarray, prediction: Prediction) -> None:
@@ -58,12 +52,11 @@ class StoredPrediction:
                 parts.append((tile, [self._spill.put(column) for column in columns]))
 
     def add_heights(self, heights_of: Callable[[np.ndarray], np.ndarray]) -> None:
-        """Give each point the height that a function finds for (N, 3) of the scan's own coordinates."""
+        self.has_heights = True
         for chunk, cloud in zip(self._chunks, self.scan.chunks(), strict=True):
             self._heights[chunk] = self._spill.put(heights_of(cloud.xyz).astype(np.float32))
 
     def chunks(self) -> Iterator[Prediction]:
-        """A prediction for each of the scan's chunks."""
         for chunk in self._chunks:
             prediction = self._read(chunk)
             self._counts[chunk] = np.bincount(prediction.classes)
@@ -90,21 +83,6 @@ class StoredPrediction:
         columns = {name: np.concatenate([cloud.fields[name] for cloud in clouds]) for name in fields}
         xyz = np.concatenate([cloud.xyz for cloud in clouds])
         return Cloud(xyz, columns, self.scan.name, self.scan.crs), _joined(predictions)
-
-    def write(self, path: str | os.PathLike, *, overwrite: bool = False, work: str = "") -> None:
-        """Write the scan with its prediction, atomically, in the format that the extension names."""
-
-        def chunks() -> Iterator[Prediction]:
-            progress.report("Writing", 0, len(self._chunks))
-            for done, prediction in enumerate(self.chunks(), 1):
-                yield prediction
-                progress.report("Writing", done, len(self._chunks))
-
-        classes = {self.unclassified: "unclassified"} | self.plan.classes
-        classes = {**self.scan.source.class_names, **classes} if self.rules.kept else classes
-        wanted = {"objects": bool(self.plan.object_classes), "height": bool(self._heights)}
-        self.scan.write(path, chunks(), classes=classes, **wanted, overwrite=overwrite, work=work)
-        progress.report("Writing", len(self._chunks), len(self._chunks))
 
     def _glimpse(self) -> Glimpse:
         """Of a scan that is predicted alone. Its points come from the store, which is quick to read."""

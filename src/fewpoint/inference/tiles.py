@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,28 +38,48 @@ def predict_tile(infer: Callable[[Plan, Tile], Posterior], plan: Plan, tile: Til
     return Prediction(plan.classes.codes.take(numbers), confidence, objects, outline)
 
 
-def predict_scene(
-    scene: TiledScene, workers: Workers, rules: Rules, labels: ScanLabels | None = None
-) -> list[StoredPrediction]:
-    """A prediction for each of the scene's scans, in which the points of `labels` keep them."""
-    plan, boxes, spill = scene.plan, scene.tiles(), Spill()
-    stored = [StoredPrediction(scene, number, rules, spill) for number in range(len(scene.store.scans))]
-    margin = plan.object_margin if plan.object_classes else 0.0
-    halo = backbone_of(plan).halo(plan)
+def context_of(plan: Plan) -> tuple[float, float]:
+    """How far beyond its borders a tile sees, and how far it answers so that objects can be joined."""
+    halo, margin = backbone_of(plan).halo(plan), plan.object_margin if plan.object_classes else 0.0
     if not plan.rates_objects:  # the encoder's objects need no exact classes in the margin
         halo += math.ceil(margin / plan.coarsest_voxel) * plan.coarsest_voxel
+    return halo, margin
+
+
+class Answered(NamedTuple):
+    """The points that a tile answers for. Their ids count within it, and `copies` repeat another point."""
+
+    tile: int
+    xyz: np.ndarray
+    keys: np.ndarray
+    copies: np.ndarray
+    prediction: Prediction
+
+
+def predict_scene(
+    scene: TiledScene,
+    workers: Workers,
+    rules: Rules,
+    labels: ScanLabels | None = None,
+    watch: Callable[[Answered], None] | None = None,
+) -> list[StoredPrediction]:
+    """A prediction for each of the scene's own scans, in which the points of `labels` keep them."""
+    plan, boxes, spill = scene.plan, scene.tiles(), Spill()
+    stored = [StoredPrediction(scene, number, rules, spill) for number in scene.own]
+    halo, margin = context_of(plan)
     merger, lock, at_home = BlockMerger(), threading.Lock(), scene.at_home
     claimed: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def run(numbered: tuple[int, Box]) -> None:
         number, box = numbered
         xyz, channels, keys = scene.load(box.grown(halo))
-        asked = np.flatnonzero(box.grown(margin).holds(xyz))
+        asked = np.flatnonzero(box.grown(margin).holds(xyz) & scene.wanted(xyz, keys, margin))
         if not len(asked):
             return
         own = labels.among(keys) if labels else None
         tile = Tile(xyz, channels, asked, keys, own, at_home)
-        prediction, asked_keys = workers.predict(plan, tile), keys[asked]
+        original, answered = scene.originals(xyz, keys), asked
+        prediction, asked_keys = _predict_once(workers, plan, tile, original), keys[asked]
         if prediction.instance is not None:
             core, clicked = box.holds(xyz)[asked], np.zeros(len(keys), np.int64)
             if own and own.instance is not None:
@@ -68,7 +89,10 @@ def predict_scene(
                 marked = core & (clicked[asked] > 0)
                 given, first = np.unique(clicked[asked][marked], return_index=True)
                 claimed[number] = given, prediction.instance[marked][first]
-            prediction, asked_keys = prediction[core], asked_keys[core]
+            prediction, asked_keys, answered = prediction[core], asked_keys[core], asked[core]
+        if watch:
+            copies = answered != (answered if original is None else original[answered])
+            watch(Answered(number, xyz.take(answered, 0), asked_keys, copies, prediction))
         for each in stored:
             each.add(number, asked_keys, prediction)
 
@@ -84,3 +108,14 @@ def predict_scene(
     for each in stored:
         each.object_ids, each.clicked_ids = object_ids, clicked_ids
     return stored
+
+
+def _predict_once(workers: Workers, plan: Plan, tile: Tile, original: np.ndarray | None) -> Prediction:
+    """The network sees no copies, and they get the answers of their originals."""
+    if original is None:
+        return workers.predict(plan, tile)
+    assert tile.keys is not None and tile.labels is None
+    kept = original == np.arange(len(original))
+    asked, answer = np.unique(np.cumsum(kept)[original[tile.asked]] - 1, return_inverse=True)
+    once = Tile(tile.xyz[kept], tile.channels[kept], asked, tile.keys[kept], at_home=tile.at_home)
+    return workers.predict(plan, once)[answer]

@@ -109,6 +109,13 @@ def recording(
         yield
 
 
+def make_folder(folder: Path) -> None:
+    """One for records. Whoever may write the outputs beside it may write in it."""
+    with suppress(OSError):
+        folder.mkdir(parents=True)
+        shutil.copymode(folder.parent, folder)
+
+
 def _are_unedited(output: Path, files: Iterable[Path]) -> bool:
     contents = {file: receipt_of(file).contents for file in files}
     each_matches = all(known and known == digest(files=[file]) for file, known in contents.items())
@@ -123,9 +130,7 @@ def _matches_as_one(output: Path) -> bool:
 
 def _write(target: Path, receipt: Receipt) -> None:
     path = _receipt_path(target)
-    with suppress(OSError):  # whoever may write the outputs may write their receipts
-        path.parent.mkdir()
-        shutil.copymode(target.parent, path.parent)
+    make_folder(path.parent)
     try:
         with before_replacing(None), atomic(path) as temporary:
             temporary.write_text(json.dumps(receipt))

@@ -42,10 +42,18 @@ class Scan:
     def __init__(self, given: Path | Source) -> None:
         self.path = given if isinstance(given, Path) else None
         self.up: str | None = None
-        self._source = None if isinstance(given, Path) else given
+        self._source: Source | None = formats.read(given) if isinstance(given, Path) else given
         self.name, self.count, self.field_names = self.source.name, self.source.count, self.source.field_names
         if not self.count:
             raise FewpointError(f"{self.path or self.name} holds no points. Check how it was exported.")
+
+    @classmethod
+    def unopened(cls, path: Path, count: int, field_names: tuple[str, ...]) -> "Scan":
+        """A file that was opened before, and is not touched again until its points are needed."""
+        scan = cls.__new__(cls)
+        scan.path, scan.up, scan._source = path, None, None
+        scan.name, scan.count, scan.field_names = path.name, count, field_names
+        return scan
 
     def __repr__(self) -> str:
         return f"Scan({self.name!r}, {self.count:,} points)"
@@ -54,7 +62,10 @@ class Scan:
     def source(self) -> Source:
         if self._source is None:
             assert self.path is not None
-            self._source = formats.read(self.path)
+            source = formats.read(self.path)
+            if (source.count, source.field_names) != (self.count, self.field_names):
+                raise FewpointError(f"{self.path} changed while it was in use. Run the command again.")
+            self._source = source
         return self._source
 
     @cached_property
@@ -74,6 +85,10 @@ class Scan:
     def chunks(self, fields: Iterable[str] = ()) -> Iterator[Cloud]:
         """The points in order, `CHUNK` at a time, with these fields. Do not change the arrays in place."""
         return self._chunks(fields, CHUNK)
+
+    def stretches(self, fields: Iterable[str], spans: Sequence[range]) -> Iterator[tuple[int, Cloud]]:
+        """As `chunks`, but each after its start, and skipping what it can outside the ascending `spans`."""
+        return self.source.stretches([find_field(self, name) for name in fields], spans, CHUNK)
 
     def head(self, fields: Iterable[str] = ()) -> Cloud:
         """The first points: a cheap look at a scan of any size."""

@@ -51,6 +51,14 @@ class Source(ABC):
     def chunks(self, fields: Sequence[str], size: int) -> Iterator[Cloud]:
         """The points in order, `size` at a time, with these fields."""
 
+    def stretches(
+        self, fields: Sequence[str], spans: Sequence[range], size: int
+    ) -> Iterator[tuple[int, Cloud]]:
+        """Clouds of up to `size` points that cover at least the ascending `spans`, each after its start."""
+        for start, cloud in zip(range(0, self.count, size), self.chunks(fields, size), strict=True):
+            if any(span.start < start + size and start < span.stop for span in spans):
+                yield start, cloud
+
 
 class Loaded(Source):
     """Points that are held in memory."""

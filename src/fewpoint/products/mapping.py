@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewpoint.core.cloud import Prediction, has_position
-from fewpoint.inference.stored import StoredPrediction
+from fewpoint.inference.result import Result
 from fewpoint.io import Frame
 from fewpoint.io.crs import parse_crs
 from fewpoint.io.fields import is_withheld
@@ -29,7 +29,7 @@ class MapFrame:
     crs: "CRS | None" = None
 
     @classmethod
-    def of(cls, result: StoredPrediction) -> "MapFrame":
+    def of(cls, result: Result) -> "MapFrame":
         """Longitude and latitude are only stretched to metres, so that a grid is one in degrees too."""
         frame, plan = result.frame, result.plan
         if frame.projection and not frame.is_earth_centred:
@@ -51,13 +51,13 @@ class MapFrame:
         padded = np.pad(xyz, ((0, 0), (0, 3 - xyz.shape[1])))
         return replace(self.frame, up="z").undo(padded)[:, : xyz.shape[1]]
 
-    def chunks(self, results: Sequence[StoredPrediction]) -> Iterator[tuple[np.ndarray, Prediction]]:
+    def chunks(self, results: Sequence[Result]) -> Iterator[tuple[np.ndarray, Prediction]]:
         """The (N, 3) positions and the prediction of the points that have a position and are not withheld."""
         for result in results:
             flags = [name for name in result.scan.field_names if name == "withheld"]
-            for cloud, prediction in zip(result.scan.chunks(flags), result.chunks(), strict=True):
+            for cloud, prediction, counted in result.mapped(flags):
                 xyz = self.frame.apply(cloud.xyz)
-                if (usable := has_position(xyz) & ~is_withheld(cloud)).any():
+                if (usable := has_position(xyz) & ~is_withheld(cloud) & counted).any():
                     yield xyz[usable], prediction[usable]
             if len(results) > 1:
                 result.scan.release()

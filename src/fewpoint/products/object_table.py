@@ -12,7 +12,7 @@ import numpy as np
 from fewpoint.core.classes import ClassTable, class_key
 from fewpoint.core.settings import UP_AXES
 from fewpoint.core.spill import Shelf, Spill
-from fewpoint.inference.stored import StoredPrediction
+from fewpoint.inference.result import Result
 from fewpoint.io.gis import is_layer
 from fewpoint.io.gis.features import Feature, write_features
 from fewpoint.products.mapping import MapFrame
@@ -46,9 +46,7 @@ class ObjectTable:
         self.path, self._by_scan, self._spill = path, by_scan, Spill()
         self._parts: list[tuple[str, CRS | None, list[Shelf]]] = []
 
-    def add(
-        self, results: Sequence[StoredPrediction], view: MapFrame, terrain: Terrain | None, name: str
-    ) -> None:
+    def add(self, results: Sequence[Result], view: MapFrame, terrain: Terrain | None, name: str) -> None:
         """Take in one scan or survey, from any thread."""
         objects, classes = (
             measure_objects(view.chunks(results), view.spacing, terrain),

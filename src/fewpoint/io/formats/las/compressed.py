@@ -58,6 +58,11 @@ def count_compressed(
     return sum(held), max((capacity for capacity, _ in chunks), default=0)
 
 
+def has_equal_chunks(description: bytes) -> bool:
+    """Whether a point's number tells its chunk, so that the decoder can start there."""
+    return description[0] != _ONE_STREAM and not lazrs.LazVlr(description).uses_variable_size_chunks()
+
+
 def _chunk_table(file: BinaryIO, start: int, size: int, codec: lazrs.LazVlr) -> list[tuple[int, int]]:
     """The most points, and the bytes, of each chunk."""
     file.seek(start)

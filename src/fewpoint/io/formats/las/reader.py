@@ -15,7 +15,7 @@ from laspy import DecompressionSelection as Layers
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.formats.las.codec import backend
-from fewpoint.io.formats.las.compressed import count_compressed
+from fewpoint.io.formats.las.compressed import count_compressed, has_equal_chunks
 from fewpoint.io.formats.las.extended import find_records
 from fewpoint.io.formats.las.extra import columns_of, read_extras
 from fewpoint.io.formats.las.geokeys import declared_crs
@@ -83,47 +83,70 @@ class LasSource(Source):
         return declared_crs(self.metadata, self.name)
 
     def chunks(self, fields: Sequence[str], size: int) -> Iterator[Cloud]:
-        layers = Layers.base() | Layers.Z
-        extras = {extra.name: extra for extra in self.extras}
+        return (self._cloud(points, fields) for points in self.records(size, self._layers(fields)))
+
+    def stretches(
+        self, fields: Sequence[str], spans: Sequence[range], size: int
+    ) -> Iterator[tuple[int, Cloud]]:
+        if self.header.are_points_compressed and not has_equal_chunks(self._laszip):
+            yield from super().stretches(fields, spans, size)
+            return
+        for span in spans:
+            for start, points in zip(
+                span[::size], self._decode(size, self._layers(fields), span), strict=True
+            ):
+                yield start, self._cloud(points, fields)
+
+    def _layers(self, fields: Sequence[str]) -> Layers:
+        layers, extras = Layers.base() | Layers.Z, {extra.name for extra in self.extras}
         for name in fields:
             layers |= Layers.ALL_EXTRA_BYTES if name in extras else _LAYER_OF.get(name, Layers.all())
-        for points in self.records(size, layers):
-            xyz = np.empty((len(points), 3))
-            for i, axis in enumerate("XYZ"):
-                scaled = points.array[axis] * self.header.scales[i]
-                np.add(scaled, self.header.offsets[i], out=xyz[:, i])
-            stored = columns_of(points, self.extras)
-            values = {n: extras[n].scaled(stored[n]) if n in extras else np.array(points[n]) for n in fields}
-            yield Cloud(xyz, values, self.name, self.crs)
+        return layers
+
+    def _cloud(self, points: laspy.PackedPointRecord, fields: Sequence[str]) -> Cloud:
+        xyz, extras = np.empty((len(points), 3)), {extra.name: extra for extra in self.extras}
+        for i, axis in enumerate("XYZ"):
+            scaled = points.array[axis] * self.header.scales[i]
+            np.add(scaled, self.header.offsets[i], out=xyz[:, i])
+        stored = columns_of(points, self.extras)
+        values = {n: extras[n].scaled(stored[n]) if n in extras else np.array(points[n]) for n in fields}
+        return Cloud(xyz, values, self.name, self.crs)
 
     def records(self, size: int, layers: Layers) -> Iterator[laspy.PackedPointRecord]:
         """The raw records. In point formats 6 to 10, only these layers are sure to be decompressed."""
         if self.count > CHUNK:
-            yield from self._decode(size, layers)
+            yield from self._decode(size, layers, range(self.count))
             return
         if self._decoded is None:
-            (self._decoded,) = self._decode(self.count, Layers.all())
+            (self._decoded,) = self._decode(self.count, Layers.all(), range(self.count))
         for start in range(0, self.count, size):
             yield self._decoded[start : start + size]
 
-    def _decode(self, size: int, layers: Layers) -> Iterator[laspy.PackedPointRecord]:
+    def _decode(self, size: int, layers: Layers, span: range) -> Iterator[laspy.PackedPointRecord]:
         point_format = self.header.point_format
         with self._explaining(), self.path.open("rb") as file:
             file.seek(self.header.offset_to_point_data)
-            decompress = self._decompressor(file, layers) if self.header.are_points_compressed else None
-            for start in range(0, self.count, size):
-                data = bytearray(min(size, self.count - start) * point_format.size)
+            decompress = None
+            if self.header.are_points_compressed:
+                decompress = self._decompressor(file, layers, span.start)
+            else:
+                file.seek(span.start * point_format.size, 1)
+            for start in span[::size]:
+                data = bytearray(min(size, span.stop - start) * point_format.size)
                 if decompress:
                     decompress(data)
                 elif (length := file.readinto(data)) < len(data):
                     raise cut_short(self.path, self.count, start + length // point_format.size)
                 yield laspy.PackedPointRecord.from_buffer(data, point_format)
 
-    def _decompressor(self, file: BinaryIO, layers: Layers) -> Callable[[bytearray], None]:
+    def _decompressor(self, file: BinaryIO, layers: Layers, first: int) -> Callable[[bytearray], None]:
         # Threads decode whole compressed chunks, which would not keep memory bounded if those are huge.
         threads = backend() == laspy.LazBackend.LazrsParallel and self._largest <= _LARGEST_THREADED
         codec = lazrs.ParLasZipDecompressor if threads else lazrs.LasZipDecompressor
-        return codec(file, self._laszip, layers.to_lazrs()).decompress_many
+        decoder = codec(file, self._laszip, layers.to_lazrs())
+        if first:
+            decoder.seek(first)
+        return decoder.decompress_many
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

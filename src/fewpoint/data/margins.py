@@ -1,0 +1,75 @@
+"""The scene of one job of a survey: some whole files, and the margin of their neighbours around them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fewpoint.core.cloud import Cloud
+from fewpoint.core.spill import IN_MEMORY, Spill
+from fewpoint.data.catalogue import Entry
+from fewpoint.data.channels import FieldSummary
+from fewpoint.data.copies import originals
+from fewpoint.data.plan import Plan
+from fewpoint.data.store import PointStore
+from fewpoint.data.tiling import TiledScene
+from fewpoint.geometry.footprint import Footprint
+from fewpoint.io import Scan
+
+_IN_MEMORY = 4 * IN_MEMORY  # enough for a job of small files
+
+
+class Part(NamedTuple):
+    """A file, what its fields are multiplied by, and the `area` to read of it, or None for all."""
+
+    entry: Entry
+    gains: dict[str, float]
+    area: Footprint | None
+
+
+class _MarginStore(PointStore):
+    def __init__(self, parts: Sequence[Part], fields: Sequence[str], *, keep_classes: bool) -> None:
+        self._parts = parts
+        scans, frames = [part.entry.scan() for part in parts], [part.entry.frame for part in parts]
+        super().__init__(scans, fields, keep_classes=keep_classes, frames=frames, spill=Spill(_IN_MEMORY))
+        self.summaries = [FieldSummary.of(part.entry.values, part.gains) for part in parts]
+
+    def _clouds(self, scan: Scan, fields: Sequence[str]) -> Iterator[tuple[int, Cloud, Footprint | None]]:
+        entry, _, area = self._parts[len(self.scans)]
+        if area is None:
+            yield from super()._clouds(scan, fields)
+        else:
+            yield from ((start, cloud, area) for start, cloud in scan.stretches(fields, entry.spans(area)))
+
+    def _let_go(self, scan: Scan) -> None:
+        """A whole file is about to be written, so it is not decoded again for that."""
+        if self._parts[len(self.scans)].area is not None:
+            scan.release()
+
+
+class MarginScene(TiledScene):
+    """It lies on the survey's grid, answers for the whole files only, and sees a shared point once."""
+
+    def __init__(
+        self, parts: Sequence[Part], plan: Plan, anchor: np.ndarray, *, at_home: bool, keep_classes: bool
+    ) -> None:
+        fields = [channel.name for channel in plan.channels]
+        super().__init__(_MarginStore(parts, fields, keep_classes=keep_classes), plan, anchor)
+        self.at_home, self.own = at_home, [n for n, part in enumerate(parts) if part.area is None]
+        self._steps = [part.entry.step * self.scale for part in parts]
+        corners = np.tile(anchor[:2], 2)
+        self.footprints = [Footprint((part.entry.footprint.boxes - corners) * self.scale) for part in parts]
+
+    def files_of(self, keys: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.store.firsts, keys, "right") - 1
+
+    def wanted(self, xyz: np.ndarray, keys: np.ndarray, margin: float) -> np.ndarray:
+        wanted = np.isin(np.arange(len(self.footprints)), self.own)[self.files_of(keys)]
+        if margin:
+            others = np.flatnonzero(~wanted)
+            area = Footprint(np.concatenate([self.footprints[number].boxes for number in self.own]))
+            wanted[others] = area.grown(margin).holds(xyz[others])
+        return wanted
+
+    def originals(self, xyz: np.ndarray, keys: np.ndarray) -> np.ndarray | None:
+        return originals(xyz, self.files_of(keys), self._steps)
