@@ -91,7 +91,7 @@ def written():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=10, help="tiles along each side of the survey")
-    parser.add_argument("--points", type=int, default=150_000, help="about so many in each tile")
+    parser.add_argument("--points", type=int, default=100_000, help="about so many in each tile")
     parser.add_argument("--workers", type=int, default=2, help="0 leaves that run out")
     parser.add_argument("--objects", action="store_true", help="separate the buildings too")
     options = parser.parse_args()

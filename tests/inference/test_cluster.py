@@ -5,27 +5,40 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fewpoint
 from fewpoint import FewpointError
-from fewpoint.data import tiling
+from fewpoint.data import margins, tiling
 from fewpoint.inference import cluster
+from fewpoint.inference.result import Result
+from fewpoint.inference.survey import layout
 
 distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture
 def job(suburb, tmp_path, monkeypatch):
-    """Predicts a scan of several tiles into a new folder, and gives the bytes of the result."""
-    monkeypatch.setattr(tiling, "TILE_POINTS", 12_000)
-    fewpoint.write(tmp_path / "scan.laz", suburb.scan)
+    """Predicts a scan of several tiles or a survey of several jobs, and gives the bytes of the results."""
+    monkeypatch.chdir(tmp_path)
+    fewpoint.write("scan.laz", scan := suburb.scan)
+    for number, rows in enumerate(np.array_split(np.argsort(scan.xyz[:, 0]), 3)):
+        cloud = fewpoint.Cloud(scan.xyz[rows], {"intensity": scan.fields["intensity"][rows]})
+        fewpoint.write(f"survey/{number}.laz", cloud)
 
-    def run(name, **options):
-        (outcome,) = fewpoint.predict(suburb.model, tmp_path / "scan.laz", tmp_path / name, **options)
-        assert outcome.error is None
-        return outcome.output.read_bytes()
+    def run(name, *, tiles=False, **options):
+        with monkeypatch.context() as patch:
+            if tiles:
+                patch.setattr(layout.Layout, "jobs", lambda _, numbers: [[number] for number in numbers])
+            else:
+                patch.setattr(tiling, "TILE_POINTS", 12_000)
+            given = "survey" if tiles else "scan.laz"
+            outcomes = fewpoint.predict(suburb.model, given, name, tiles=tiles, **options)
+        assert all(each.counts and not each.error for each in outcomes)
+        return [each.output.read_bytes() for each in outcomes]
 
     return run
 
@@ -36,16 +49,24 @@ def scheduler():
         yield running
 
 
-def test_results_equal_local_ones_even_when_a_worker_is_killed(job, scheduler):
-    expected, killed = job("local"), threading.Event()
+def test_results_equal_local_ones_even_when_a_worker_is_killed(job, scheduler, tmp_path, monkeypatch):
+    expected, survey, killed = job("local"), job("local-survey", tiles=True), threading.Event()
     command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address, "--no-nanny"]
     command += ["--nthreads=1", "--host=127.0.0.1", "--no-dashboard", "--name"]
-    workers = [subprocess.Popen([*command, name], stderr=subprocess.DEVNULL) for name in ("doomed", "spared")]
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    names = ("doomed", "spared")
+    workers = [subprocess.Popen([*command, name], cwd=elsewhere, stderr=subprocess.DEVNULL) for name in names]
+
+    run, write, written = distributed.Client.run, Result.write, []
+
+    def run_without_our_disk(client, function, given, **options):
+        return run(client, function, [] if isinstance(given, list) else given, **options)
 
     def kill_midway():
         deadline = time.monotonic() + 120
         while not killed.is_set() and time.monotonic() < deadline:
-            if any(w.name == "doomed" and w.processing for w in list(scheduler.scheduler.workers.values())):
+            busy = [w.name for w in list(scheduler.scheduler.workers.values()) if w.processing]
+            if Path("shared/.fewpoint/surveys").exists() and "doomed" in busy:  # the jobs have begun
                 workers[0].kill()
                 killed.set()
             time.sleep(0.005)
@@ -53,8 +74,16 @@ def test_results_equal_local_ones_even_when_a_worker_is_killed(job, scheduler):
     try:
         scheduler.wait_for_workers(2, 120)
         threading.Thread(target=kill_midway, daemon=True).start()
-        assert job("remote", scheduler=scheduler.scheduler_address) == expected
+        with monkeypatch.context() as patch:  # so only the workers can have read and written
+            patch.setattr(margins.MarginScene, "tiles", None)
+            patch.setattr(Result, "write", None)
+            assert job("shared", tiles=True, scheduler=scheduler.scheduler_address) == survey
         assert killed.is_set()
+        assert job("remote", scheduler=scheduler.scheduler_address) == expected
+        monkeypatch.setattr(distributed.Client, "run", run_without_our_disk)
+        monkeypatch.setattr(Result, "write", lambda *args, **options: written.append(write(*args, **options)))
+        assert job("apart", tiles=True, scheduler=scheduler.scheduler_address) == survey
+        assert len(written) == 3
     finally:
         for worker in workers:
             worker.kill()

@@ -16,7 +16,7 @@ from fewpoint.io.notes import read_arrays, read_facts, write_note
 RUN = 50_000
 """The points of a file that are read or skipped together, as many as a chunk of LAZ usually holds."""
 SEEDS = 12
-_SAMPLE = 1500
+_SAMPLE = 500
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 _ARRAYS = ("low", "runs", "sample", "seeds")
 
@@ -99,6 +99,12 @@ class Entry:
         facts["values"] = {name: each.as_list() for name, each in self.values.items()}
         arrays = [("boxes", self.footprint.boxes), *((name, getattr(self, name)) for name in _ARRAYS)]
         write_note(note, facts, arrays)
+
+    def bulk(self) -> np.ndarray:
+        """(4,) its box, without stray points."""
+        return (
+            np.quantile(self.sample[:, :2], [0.02, 0.98], axis=0).ravel() if len(self.sample) else np.zeros(4)
+        )
 
     def scan(self) -> Scan:
         return Scan.unopened(self.path, self.count, self.field_names)

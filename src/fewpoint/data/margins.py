@@ -50,6 +50,8 @@ class _MarginStore(PointStore):
 class MarginScene(TiledScene):
     """It lies on the survey's grid, answers for the whole files only, and sees a shared point once."""
 
+    _EVEN_TILES = False  # other jobs keep the cores busy
+
     def __init__(
         self, parts: Sequence[Part], plan: Plan, anchor: np.ndarray, *, at_home: bool, keep_classes: bool
     ) -> None:
@@ -60,11 +62,9 @@ class MarginScene(TiledScene):
         corners = np.tile(anchor[:2], 2)
         self.footprints = [Footprint((part.entry.footprint.boxes - corners) * self.scale) for part in parts]
 
-    def files_of(self, keys: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.store.firsts, keys, "right") - 1
-
     def wanted(self, xyz: np.ndarray, keys: np.ndarray, margin: float) -> np.ndarray:
-        wanted = np.isin(np.arange(len(self.footprints)), self.own)[self.files_of(keys)]
+        is_own = np.isin(np.arange(len(self.footprints)), self.own)
+        wanted = is_own.repeat(np.diff(np.searchsorted(keys, self.store.firsts)))
         if margin:
             others = np.flatnonzero(~wanted)
             area = Footprint(np.concatenate([self.footprints[number].boxes for number in self.own]))
@@ -72,4 +72,4 @@ class MarginScene(TiledScene):
         return wanted
 
     def originals(self, xyz: np.ndarray, keys: np.ndarray) -> np.ndarray | None:
-        return originals(xyz, self.files_of(keys), self._steps)
+        return originals(xyz, np.searchsorted(keys, self.store.firsts[:-1]), self.footprints, self._steps)

@@ -20,7 +20,7 @@ def patches(entries: Sequence[Entry], size: int, name: str) -> PointStore:
     widest = (whole[2:] - whole[:2]).max()
     reaches, found = np.array([_guessed_reach(entries, seed, size) for seed in seeds]), []
     while len(seeds):
-        each = _around(entries, seeds, reaches)
+        each = around(entries, seeds, reaches)
         is_done = np.array([len(xyz) >= size for xyz in each]) | (reaches > widest)
         for number in np.flatnonzero(is_done):
             distance = _distances(each[number], seeds[number])
@@ -36,7 +36,8 @@ def _guessed_reach(entries: Sequence[Entry], seed: np.ndarray, size: int) -> flo
     return max(float(nearest[-1]), 1e-3)
 
 
-def _around(entries: Sequence[Entry], seeds: np.ndarray, reaches: np.ndarray) -> list[np.ndarray]:
+def around(entries: Sequence[Entry], seeds: np.ndarray, reaches: np.ndarray) -> list[np.ndarray]:
+    """For each of (S, 3) seeds, the distinct places in the square that reaches so far from it."""
     area = Footprint(np.c_[seeds[:, :2] - reaches[:, None], seeds[:, :2] + reaches[:, None]]).grown(1e-6)
     parts = [np.zeros((0, 3))]
     for entry in entries:

@@ -11,7 +11,7 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.data.catalogue import Entry
 from fewpoint.data.channels import FieldSummary
 from fewpoint.data.compatibility import check_fields
-from fewpoint.data.survey import check_survey
+from fewpoint.data.survey import check_entries
 from fewpoint.inference.crew import Hire
 from fewpoint.inference.job import Job, Outcome
 from fewpoint.io import Frame, formats, metric_frame, provenance
@@ -50,7 +50,7 @@ def admit(job: Job, outcomes: Sequence[Outcome], earlier: Frame | None, hire: Hi
             else:
                 members.append(replace(found, outcome=outcome))
             progress.report("Indexing", done, len(outcomes))
-    check_survey([(each.entry.path.name, each.entry.crs, each.entry.sample) for each in members])
+    check_entries([member.entry for member in members])
     for member in members:
         if member.is_new:
             member.entry.save(note_path(member.outcome.output, "entries"))

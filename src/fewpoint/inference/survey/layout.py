@@ -13,7 +13,7 @@ from fewpoint.geometry.footprint import Footprint, touching
 from fewpoint.inference.survey.baseline import Baseline
 from fewpoint.io import provenance
 
-JOB_POINTS = 2_500_000
+JOB_POINTS = 3_000_000
 """Smaller files share a job up to this size, since the margin of one alone would be most of its work."""
 
 
@@ -58,7 +58,7 @@ class Layout:
     def jobs(self, numbers: Sequence[int]) -> list[list[int]]:
         """These files in compact groups, each near the last. A machine's cores do not change them."""
         counts = np.array([entry.count for entry in self.entries])
-        boxes = np.array([_bulk(entry) for entry in self.entries])
+        boxes = np.array([entry.bulk() for entry in self.entries])
 
         def halves(files: np.ndarray, most: int) -> list[list[int]]:
             if len(files) == 1 or counts[files].sum() <= most:
@@ -72,10 +72,3 @@ class Layout:
             return [group for half in np.split(files[order], [cut]) for group in halves(half, JOB_POINTS)]
 
         return halves(np.array(numbers), min(JOB_POINTS, 2 * tiling.TILE_POINTS)) if numbers else []
-
-
-def _bulk(entry: Entry) -> np.ndarray:
-    """(4,) the box of a file, without stray points."""
-    return (
-        np.quantile(entry.sample[:, :2], [0.02, 0.98], axis=0).ravel() if len(entry.sample) else np.zeros(4)
-    )
