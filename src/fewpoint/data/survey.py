@@ -26,7 +26,7 @@ def check_entries(entries: Sequence[Entry]) -> None:
         reach, step = 2 * np.sqrt(np.prod(box[2:] - box[:2]) / other.count), max(entry.step, other.step, 1e-6)
         near = around([other], seeds, np.full(len(seeds), max(reach, step)))
         gaps = [np.abs(xyz - seed).max(1).min() for seed, xyz in zip(seeds, near, strict=True) if len(xyz)]
-        return 2 * np.count_nonzero(np.array(gaps) > 0.99 * step) > len(seeds)
+        return 2 * sum(1 for gap in gaps if gap > 0.99 * step) > len(seeds)
 
     check_survey([(entry.path.name, entry.crs, entry.sample) for entry in entries], is_rescanned)
 

@@ -30,9 +30,15 @@ log = logging.getLogger(__name__)
 
 WAIT_SECONDS = 30
 _MOST_IN_FLIGHT = 32
-_IGNORE_INTERRUPTS = (
-    "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"  # we stop our own workers
-)
+_ON_START = """
+import gc, signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # we stop our own workers
+gc.set_threshold(200_000)  # frequent collections slow the import of torch
+"""
+_UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
 
 
 @contextmanager
@@ -53,6 +59,7 @@ def cluster_crews(
         raise FewpointError("Give either --workers or --scheduler, not both.")
     require(processes is None or processes >= 1, "workers", processes, "1 or more")
     try:
+        import dask.config
         import distributed
     except ImportError as error:
         raise FewpointError('Workers need Dask. Install it with: pip install "fewpoint[cluster]"') from error
@@ -63,6 +70,7 @@ def cluster_crews(
         warnings.filterwarnings(
             "ignore", "Sending large graph"
         )  # a tile travels once, so there is nothing to save
+        stack.enter_context(dask.config.set({} if scheduler else _UNWATCHED))
         address = scheduler or stack.enter_context(
             distributed.LocalCluster(
                 n_workers=processes,
@@ -70,7 +78,7 @@ def cluster_crews(
                 host="127.0.0.1",
                 dashboard_address=None,
                 memory_limit=None,
-                preload=[_IGNORE_INTERRUPTS],
+                preload=[_ON_START],
                 silence_logs=logging.CRITICAL,
             )
         )

@@ -1,10 +1,11 @@
 """What runs in a Dask worker."""
 
+import ctypes
 import logging
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from fewpoint.geometry.kernels import thread_count, thread_pool
 from fewpoint.inference.tiles import predict_tile
 from fewpoint.inference.workers import Workers, local_workers
 from fewpoint.training.devices import pick_device, torch_threads
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,7 @@ class Task:
         self._job, self._threads = job, threads
 
     def __call__(self) -> tuple[Any, list[tuple[int, str]]]:
+        _keep_freed_memory()
         logger, lines = logging.getLogger("fewpoint"), _Lines()
         logger.setLevel(logging.INFO)
         logger.addHandler(lines)
@@ -58,6 +62,15 @@ class _Lines(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.lines.append((record.levelno, record.getMessage()))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Dask has glibc hand back every freed array at once, which makes each new one fault in again."""
+    with suppress(AttributeError, OSError, TypeError):  # another C library
+        tune = ctypes.CDLL(None).mallopt
+        tune(_TRIM_THRESHOLD, 256 << 20)
+        tune(_MMAP_THRESHOLD, 32 << 20)
 
 
 def sizes_of(paths: list[Path]) -> Mapping[Path, int]:

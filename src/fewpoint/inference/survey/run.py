@@ -52,7 +52,8 @@ def _layout(job: Job, members: Sequence[Member], earlier: Baseline | None) -> La
         pairs = zip(members, layout.works, strict=True)
         if all(kept := [bool(Record.recalled(each.outcome.output, work)) for each, work in pairs]):
             return layout
-    fresh = Baseline.of(job, entries)
+    with progress.listening(None):
+        fresh = Baseline.of(job, entries)
     return (
         layout
         if earlier and any(kept) and earlier.serves_for(fresh)
