@@ -36,7 +36,10 @@ class Claims:
         return held
 
     def describe(self, group: np.ndarray, sizes: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
-        """Fill a row of `CLAIM_WIDTH` for each pair of groups of superpoints, which have these sizes."""
+        """Fill a row of `CLAIM_WIDTH` for each pair of groups of superpoints, which have these sizes.
+
+        A pair with no click is left alone, so that a click does not change objects elsewhere.
+        """
         owners, shared = zip(
             *(majority(group, len(sizes), each, self._sizes) for each in self._owners), strict=True
         )
@@ -67,7 +70,7 @@ def _rows(
 ) -> None:
     width = CLAIM_WIDTH // 2
     for e in range(len(pairs)):
-        for side in range(2):
+        for side in range(2 * (held[pairs[e, 0]] + held[pairs[e, 1]] > 0)):
             own, other, at = pairs[e, side], pairs[e, 1 - side], side * width
             out[e, at] = 1 if held[own] else -1
             theirs = held[other]
