@@ -16,14 +16,14 @@ class Classifier:
     def __init__(self, network: nn.Module) -> None:
         own = network.network if isinstance(network, Encoded) else network
         self._network = own if next(own.parameters()).is_cpu else deepcopy(own).cpu()
-        self.embedder = (
-            self._network.projection if isinstance(self._network, KernelClassifier) else self._network
-        )
+        kernel = self._network if isinstance(self._network, KernelClassifier) else None
+        self.embedder = (kernel.projection, kernel.kinds) if kernel else (self._network,)
+        self._embed = kernel.embed if kernel else self._network
 
     def embed(self, features: np.ndarray) -> np.ndarray:
         """(M, E) float32 for (M, F) features. Those of perceptrons are their logits."""
         with torch.inference_mode():
-            return self.embedder(torch.from_numpy(features)).numpy()
+            return self._embed(torch.from_numpy(features)).numpy()
 
     def probabilities(self, embeddings: np.ndarray, positions: np.ndarray | None = None) -> np.ndarray:
         """(M, classes) float32. Points of the training scan come with their positions, in voxels."""

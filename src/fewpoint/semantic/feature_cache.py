@@ -62,7 +62,7 @@ class FeatureCache:
         Embeddings are kept, for as long as the classifiers share their embedder.
         """
         slots, at_home = self._find(keys), self.scene.at_home
-        if classifier.embedder is not self._embedder:
+        if classifier.embedder != self._embedder:
             self._embedder, self._embedded, self._embeddings = classifier.embedder, {}, Spill()
 
         def apply(part: np.ndarray) -> np.ndarray:

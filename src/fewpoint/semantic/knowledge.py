@@ -6,14 +6,13 @@ its built-in class goes. Class numbers play no part.
 """
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from fewpoint.core.built_in import VEGETATION_BANDS, BuiltIn
-from fewpoint.core.kinds import BUILT_IN, Kind
+from fewpoint.core.built_in import BuiltIn
 from fewpoint.data.plan import Plan
 from fewpoint.methods.priors import align, proportionality
-from fewpoint.networks.encoder import EMBEDDING, Encoder, height_of
+from fewpoint.networks.banded_kinds import CODES, BandedKinds
+from fewpoint.networks.encoder import Encoder
 
 CLASS_PRIOR, KIND_PRIOR = 0.6, 2.0
 """How many clicks the earlier belief counts for, in a built-in class and in a kind."""
@@ -28,21 +27,19 @@ TERRAIN_SHARES, OFF_TERRAIN = (0.6, 1.0), 0.002
 
 It is then this much less likely off the terrain.
 """
-_ROUNDS, _BAND_SHARPNESS, _CLEARLY_OFF = 5, 4.0, 0.05
+_ROUNDS, _CLEARLY_OFF = 5, 0.05
 
-_LEAFY = np.isin(list(Kind), [Kind.HERB, Kind.SHRUB, Kind.CROWN, Kind.LEAF])
-_BANDS = [BuiltIn.LOW_VEGETATION, BuiltIn.MEDIUM_VEGETATION, BuiltIn.HIGH_VEGETATION]
 _LOOKS_LIKE = {BuiltIn.FLOOR: BuiltIn.GROUND, BuiltIn.WALL: BuiltIn.BUILDING}
-_CODES = np.array([_LOOKS_LIKE.get(code, code) for code in [*BUILT_IN[~_LEAFY].tolist(), *_BANDS]])
+_CODES = np.array([_LOOKS_LIKE.get(code, code) for code in CODES])
 _ON_TERRAIN = np.isin(_CODES, [BuiltIn.GROUND, BuiltIn.LOW_VEGETATION, BuiltIn.WATER, BuiltIn.RAIL])
 _MEMBERS = (_CODES[:, None] == np.unique(_CODES)).astype(np.float32)
 
 
 class Knowledge:
-    """The kinds of the (U, F) features of points drawn evenly. Foliage counts as three bands of height."""
+    """The kinds of the (U, F) features of points drawn evenly."""
 
     def __init__(self, encoder: Encoder, plan: Plan, features: Tensor) -> None:
-        self._encoder, self._metres = encoder, plan.voxel_metres
+        self.kinds = BandedKinds.of(encoder, plan.voxel_metres)
         self._unlabelled = self._kinds(features)
 
     def improve(
@@ -55,6 +52,15 @@ class Knowledge:
         lying[target[(low < _CLEARLY_OFF) & (weight > 0.5)]] = 0  # a click says that it does not stay there
         held = ((self._unlabelled @ _ON_TERRAIN)[:, None] + OFF_TERRAIN) ** lying
         return _rows_to_one(self._mapped(guess, labelled, clicks) * held).astype(np.float32)
+
+    def distilled(self, guess: np.ndarray) -> np.ndarray:
+        """(K, C), how the (U, C) probabilities of a classifier share out each kind and its built-in class.
+
+        Unlike the clicks, these points are a fair sample, so a correction cannot pass for the rule.
+        """
+        guess = guess / np.sqrt(guess.mean(0) + 1e-3)
+        by_class = _MEMBERS @ _shares(self._unlabelled @ _MEMBERS, guess)
+        return _rows_to_one(_shares(self._unlabelled, guess) * (by_class + 0.02))
 
     def by_kind(self, features: Tensor) -> list[tuple[np.ndarray, np.ndarray]]:
         """The chance of each kind, and of each built-in class, at the unlabelled points and at these."""
@@ -75,11 +81,15 @@ class Knowledge:
         return align(result + 1e-9, shares / shares.sum())
 
     def _kinds(self, features: Tensor) -> np.ndarray:
-        embedding = features[:, -EMBEDDING:]
-        kinds, metres = self._encoder.kinds(embedding).numpy(), height_of(embedding) * self._metres
-        ratios = metres.clamp(min=0.01)[:, None] / torch.tensor(VEGETATION_BANDS)
-        bands = -np.diff((_BAND_SHARPNESS * ratios.log()).sigmoid().numpy(), prepend=1, append=0)
-        return np.column_stack([kinds[:, ~_LEAFY], kinds[:, _LEAFY].sum(1, keepdims=True) * bands])
+        return self.kinds(features).numpy()
+
+
+def _shares(kinds: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """(K, C), the share of each kind in each class that best explains the guess, by EM."""
+    share = _rows_to_one(kinds.T @ guess + 1e-3)
+    for _ in range(_ROUNDS + 1):
+        share = _rows_to_one(share * (kinds.T @ (guess / (kinds @ share + 1e-9))) + 1e-3)
+    return share
 
 
 def _takes_in(

@@ -9,6 +9,7 @@ from fewpoint.methods.mde_at import calibrates
 from fewpoint.methods.priors import proportionality
 from fewpoint.networks.kernel_classifier import WIDTH, KernelClassifier
 from fewpoint.semantic.estimate import Estimate, calibration, estimate_accuracy, is_testable
+from fewpoint.semantic.knowledge import Knowledge
 from fewpoint.semantic.label_noise import LabelCheck, check_labels
 from fewpoint.semantic.label_weights import balanced, thinned
 from fewpoint.semantic.ridge import Ridge
@@ -32,6 +33,10 @@ GUESS_PRIOR, LAST_PRIOR = 0.5, 0.4
 """How far each guess, and the finished classifier, are moved toward the scan's own class shares."""
 MDE_FLOOR = 1.0
 """Added to the entropy in MDE's weights, since a label's weight is its precision, which must not vanish."""
+KINDS_SHARE, KINDS_SHARPNESS = 0.5, 2.5
+"""How much of the logits comes from the encoder's kinds, and the factor on the logarithm of their chances."""
+PEAK_MARGIN, PEAK_NOISE = 4.0, 0.05
+"""The logits by which a peak makes its label win, and the variance of a trusted label in fitting that."""
 _DISTRUST = 8  # a weight must fall far before a fit stops passing through its label
 
 
@@ -55,7 +60,7 @@ class KernelTrainer:
         embeddings, positions = data.unlabelled.projection(self._features), data.positions[kept]
         self._labelled = embeddings, positions
         self._one_hot = torch.eye(classes)[self.target] - 1 / classes
-        bumps = torch.from_numpy(thinned(weight, MOST_BUMPS, rng)[0])
+        self._bumps = bumps = torch.from_numpy(thinned(weight, MOST_BUMPS, rng)[0])
         self._classifier = KernelClassifier(
             data.unlabelled.projection,
             embeddings[bumps],
@@ -65,8 +70,8 @@ class KernelTrainer:
         self._ridge = self._ridge_for(at_home=data.one_scene)
         self.check = self._check_labels()
 
-    def learn(self, *, calibrated: bool = True) -> tuple[KernelClassifier, Estimate | None]:
-        """`calibrated` scales the logits until the mean confidence is the estimated accuracy."""
+    def learn(self) -> tuple[KernelClassifier, Estimate | None]:
+        """The logits are scaled until the mean confidence is the estimated accuracy."""
         epochs = self._settings.epochs or (EPOCHS if self._data.one_scene else EPOCHS_OF_SEVERAL)
         ridge, classifier = self._ridge, self._classifier
         trusted = self._weight * _kept(self.check.trust)
@@ -90,10 +95,33 @@ class KernelTrainer:
             classifier.weight[0] = _with_priors(away, fitted, clicks, LAST_PRIOR)
         logits = (ridge.unlabelled @ classifier.weight[1]).numpy()
         estimate = estimate_accuracy(logits, clicks.sum())
-        if calibrated:
-            classifier.weight *= calibration(logits, estimate.accuracy)
+        if knowledge := self._data.unlabelled.knowledge:
+            logits = self._heed(knowledge, _probabilities(ridge, classifier.weight[1]))
+        classifier.sharpen(calibration(logits, estimate.accuracy))
         labels = np.bincount(self.target, minlength=self._classes) / self._data.views
         return classifier.eval(), estimate if is_testable(logits, labels) else None
+
+    def _heed(self, knowledge: Knowledge, guess: np.ndarray) -> np.ndarray:
+        """Blend in the kinds as the guess shares them out, fit the peaks, and give the unlabelled logits."""
+        classifier, others, bumps = self._classifier, self._data.unlabelled, self._bumps
+        classifier.weight *= 1 - KINDS_SHARE
+        takes_in = torch.from_numpy(knowledge.distilled(guess).T).float().contiguous()
+        classifier.heed(knowledge.kinds, takes_in, KINDS_SHARE * KINDS_SHARPNESS)
+        if self._data.one_scene:
+            places, own = classifier.positions, self._one_hot[bumps] > 0
+            logits, among = (
+                classifier(classifier.embed(self._features[bumps]), places),
+                torch.zeros(2 * [len(bumps)]),
+            )
+            classifier.add_peaks(
+                among, classifier.bumps(classifier.centres, places), places, torch.eye(len(bumps))
+            )
+            among.diagonal().add_(torch.from_numpy(PEAK_NOISE / _kept(self.check.trust[bumps.numpy()])))
+            excess = (logits - logits[own][:, None] + PEAK_MARGIN).relu() * ~own
+            classifier.peaks[:] = -torch.linalg.solve(among, excess)
+        return classifier(
+            classifier.embed(others.features), others.positions if self._data.one_scene else None
+        ).numpy()
 
     def _pseudo_labels(self, weight: Tensor, trusted: np.ndarray) -> tuple[Tensor, np.ndarray]:
         """Targets and weights for the unlabelled points, from the guess that these weights make."""
