@@ -8,10 +8,9 @@ import numpy as np
 from fewpoint.geometry.graphs import nearest_source
 from fewpoint.geometry.kernels import kernel, squash
 from fewpoint.geometry.neighbours import PointTree
-from fewpoint.instances.regions import AFFINITY, PAIRS, VOTE, Regions, majority, totals
+from fewpoint.instances.regions import AFFINITY, FLATTENED, PAIRS, Regions, majority, totals
 from fewpoint.networks.merging import CLAIM_WIDTH
 
-_FLATTEN = 0.25
 _BORDER_COST, _GAP_AFFINITY = 4.0, 0.1
 _UNREACHED = 1000.0  # voxels
 
@@ -21,9 +20,8 @@ class Claims:
 
     def __init__(self, superpoints: Regions, ids: np.ndarray) -> None:
         self.ids, self.clicked, self._sizes = ids, np.flatnonzero(ids), superpoints.sizes.copy()
-        places, votes = superpoints.centroids, superpoints.sums[:, VOTE : VOTE + 3] / self._sizes[:, None]
-        flat = np.array([1, 1, _FLATTEN])
-        found = [self._nearest(places, places), self._nearest(places * flat, votes * flat)]
+        places, votes = superpoints.centroids, superpoints.votes
+        found = [self._nearest(places, places), self._nearest(places * FLATTENED, votes * FLATTENED)]
         source, far = _along_the_surface(superpoints, self.clicked)
         self._owners = [owner for owner, _, _ in found] + [np.where(source >= 0, ids[source], 0)]
         distances = [*(each for _, *both in found for each in both), far]

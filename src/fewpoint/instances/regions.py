@@ -16,7 +16,9 @@ _WIDTH = INSTANCE + INSTANCE_WIDTH
 # The columns of `Regions.borders`: sums over the pairs of voxels that cross a border, then maxima.
 PAIRS, AFFINITY, LOGIT, LENGTH, LEVEL, BEST_LOGIT, HIGHEST, MINUS_LOWEST, MINUS_SHORTEST = range(9)
 BORDER_WIDTH = 9
-_NEAREST = 4
+FLATTENED = np.array([1, 1, 0.25])
+"""Scales a vote, whose height is far less sure than its place."""
+_NEAREST = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,10 @@ class Regions:
         return self.sums[:, PLACE : PLACE + 3] / self.sizes[:, None]
 
     @property
+    def votes(self) -> np.ndarray:
+        return self.sums[:, VOTE : VOTE + 3] / self.sizes[:, None]
+
+    @property
     def radii(self) -> np.ndarray:
         """The root mean square distance of each one's voxels, taken as unit cubes, from its centroid."""
         squares = self.sums[:, [PRODUCTS, PRODUCTS + 3, PRODUCTS + 5]].sum(1) / self.sizes
@@ -83,9 +89,12 @@ class Regions:
         return np.sqrt(((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)).clip(0) / count)
 
     def neighbours(self) -> np.ndarray:
-        """(P, 2): the edges, then the pairs that do not touch although one is among the other's nearest."""
+        """(P, 2): the edges, then pairs that do not touch: each region with its nearest, and with those that
+        lie where it puts its object's centre."""
         places, key = self.centroids, np.array([len(self), 1])
-        near = edges_of(PointTree(places).nearest(places, _NEAREST + 1)[0].astype(np.int64))
+        nearest = PointTree(places).nearest(places, _NEAREST + 1)[0]
+        voted = PointTree(places * FLATTENED).nearest(self.votes * FLATTENED, _NEAREST)[0]
+        near = edges_of(np.c_[nearest, voted].astype(np.int64))
         return np.concatenate([self.edges, near[~np.isin(near @ key, self.edges @ key)]])
 
     def merged(self, group: np.ndarray) -> "Regions":

@@ -76,11 +76,12 @@ def _objects(
         regions, group = regions.merged(joined), joined[group]
     peers = priors.Peers(regions, group, sizes, claims, known)
     last = agglomerate(regions, group, lambda candidates: judge(candidates) + peers.pull(candidates), claims)
-    whole = ~peers.are_fragments(last.regions, np.bincount(last.group, sizes))
+    confidence = expit(last.wholeness(network))
+    whole = ~peers.are_fragments(last.regions, np.bincount(last.group, sizes), confidence)
     ids = np.where(whole, -np.cumsum(whole, dtype=np.int64), 0)
     if claims:
         ids[last.group[claims.clicked]] = seeds[claims.clicked]
-    return Objects(ids[last.group], expit(last.wholeness(network))[last.group])
+    return Objects(ids[last.group], confidence[last.group])
 
 
 def _share_out(ids: np.ndarray, contested: np.ndarray, clicks: np.ndarray, xyz: np.ndarray) -> None:

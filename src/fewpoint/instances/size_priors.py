@@ -21,6 +21,8 @@ ANNEX_SHARE, ANNEX_PULL, MOST_ANNEX_PULL, CONTACT, CONTACT_PULL = 0.4, 2.0, 5.0,
 under this share of the usual voxels is drawn in too, as is one with a border this many times its width."""
 FRAGMENT, FEWEST_VOXELS, BUILDING_FRAGMENT = 0.2, 5, 0.02
 """No object has less of the usual radius, or fewer voxels, and no building less of the usual voxels."""
+DOUBTFUL_FRAGMENT = 0.2
+"""Nor is a region an object with less of the usual voxels, if it seems to be under half of one."""
 WIDEST, CLICKED_WIDTH, PUSH = 0.4, 0.8, 24.0
 """The width that is too wide, as a share of the way between marked neighbours, or else of the width of an
 object's clicks. Then the logits against a merge for each time that it exceeds that."""
@@ -71,10 +73,11 @@ class Peers:
             pull += CONTACT_PULL * np.minimum(border / (CONTACT * np.sqrt(size)), 1)
         return pull
 
-    def are_fragments(self, regions: Regions, sizes: np.ndarray) -> np.ndarray:
+    def are_fragments(self, regions: Regions, sizes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
         """(R,) bool, for regions with so many voxels of the class."""
         fewest = max(FEWEST_VOXELS, BUILDING_FRAGMENT * self._size * self._known.is_building)
-        return (regions.radii <= FRAGMENT * self._radius) | (sizes < fewest)
+        doubtful = (regions.sizes < DOUBTFUL_FRAGMENT * self._size) & (confidence < 0.5)
+        return (regions.radii <= FRAGMENT * self._radius) | (sizes < fewest) | doubtful
 
 
 def push(candidates: Round, widest: float) -> np.ndarray | float:
