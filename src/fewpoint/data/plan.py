@@ -113,5 +113,5 @@ class Plan:
     def object_margin(self) -> float:
         """How far beyond its core a tile must answer for its objects to be joined to its neighbours'."""
         if self.rates_objects:
-            return self.coarsest_voxel / 2
+            return self.coarsest_voxel / 4
         return max(16 * self.spacing, 2 * self.object_radius)

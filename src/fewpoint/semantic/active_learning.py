@@ -8,11 +8,14 @@ classes that have no click yet.
 """
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 _SHORTLIST, _MOST_CLICKS = 2000, 1500
+_BATCH, _SHORTLIST_OF_A_BATCH = (
+    200,
+    700,
+)  # a choice costs the square of its shortlist, so many come in batches
 _NOISE = 0.1  # the variance of a label, where a point's own is at most 1
 _NOVEL_EVERY = 20  # close calls often turn up new classes too, and they teach more
 
@@ -37,23 +40,23 @@ def choose(
     Returns:
         (K,) positions among the points, best first, and (K,) whether each is new ground or a close call.
     """
-    free, clicks = np.flatnonzero(~clicked), rng.permutation(np.flatnonzero(clicked))[:_MOST_CLICKS]
-    if not len(free):
-        return free, np.zeros(0, bool)
-    sample = features[free[:: len(free) // 5000 + 1]].astype(np.float32)
-    features = ((features - sample.mean(0)) / (sample.std(0) + 0.05)).clip(-6, 6)
-    size = _SHORTLIST + min(count, _SHORTLIST)
-    novel = _novel(features, free, clicks, size, rng)
-    unsure = novel if probabilities is None else _unsure(features, probabilities, free, clicks, size, rng)
-    chosen: dict[int, bool] = {}
-    while len(chosen) < min(count, len(free)):
-        is_novel = probabilities is None or (turn + len(chosen) + 1) % _NOVEL_EVERY == 0
-        point = next((i for i in (novel if is_novel else unsure) if i not in chosen), None)
-        if point is None:  # more are wanted than a shortlist holds
-            rest = (i for i in rng.permutation(free).tolist() if i not in chosen)
-            chosen |= dict.fromkeys(list(islice(rest, count - len(chosen))), True)
-        else:
-            chosen[point] = is_novel
+    free = np.flatnonzero(~clicked)
+    count, clicked, chosen = min(count, len(free)), clicked.copy(), dict[int, bool]()
+    if count:
+        sample = features[free[:: len(free) // 5000 + 1]].astype(np.float32)
+        features = ((features - sample.mean(0)) / (sample.std(0) + 0.05)).clip(-6, 6)
+    size = _SHORTLIST + count if count <= _BATCH else _SHORTLIST_OF_A_BATCH
+    while len(chosen) < count:
+        free, clicks = (
+            np.flatnonzero(~clicked),
+            rng.permutation(np.flatnonzero(clicked))[: min(_MOST_CLICKS, size)],
+        )
+        novel = _novel(features, free, clicks, size, rng)
+        unsure = novel if probabilities is None else _unsure(features, probabilities, free, clicks, size, rng)
+        for _ in range(min(_BATCH, count - len(chosen))):
+            is_novel = probabilities is None or (turn + len(chosen) + 1) % _NOVEL_EVERY == 0
+            point = next(i for i in (novel if is_novel else unsure) if not clicked[i])
+            chosen[point], clicked[point] = is_novel, True
     return np.array(list(chosen), np.int64), np.array(list(chosen.values()), bool)
 
 
