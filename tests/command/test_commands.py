@@ -47,6 +47,15 @@ def test_segment_shows_its_plan_and_classes_and_writes_all_that_was_asked(capsys
     assert fewpoint.load("m").plan.object_classes == (6,)
 
 
+def test_segment_tells_which_id_each_clicked_object_got(capsys):
+    trees = SCAN.fields["instance"] * (TRUTH == 5)
+    picks = [np.flatnonzero(trees == number)[0] for number in np.unique(trees)[1:3]]
+    write_clicks("trees.csv", fewpoint.Clicks(SCAN.xyz[picks], [CLASS_NAMES[5]] * 2, ["Oak [b]", "70"]))
+    run("segment scan.laz --labels clicks.csv --labels trees.csv -o out.laz")
+    oak, other = laspy.read("out.laz")["instance"][picks]
+    assert f"70 is {other}, Oak [b] is {oak}." in capsys.readouterr().err
+
+
 def test_the_report_says_that_it_shows_only_some_of_the_clicks(monkeypatch):
     monkeypatch.setattr("fewpoint.ui.report.page._MOST_CLICKS", 20)
     run("segment scan.laz --labels clicks.csv -o out.laz --report r.html --epochs 1")

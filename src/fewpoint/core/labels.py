@@ -82,12 +82,14 @@ class Labels:
         names: Every class that occurs.
         source_fields: The scan fields that the labels came from, which must never be features.
         known: The classes that a scan or a model has already, whose codes these labels respect.
+        object_names: The user's own name for each object id that stands for one.
     """
 
     scans: Sequence[ScanLabels]
     names: ClassTable
     source_fields: tuple[str, ...] = ()
     known: Mapping[int, str] = field(default_factory=dict)
+    object_names: Mapping[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return sum(map(len, self.scans))
@@ -105,7 +107,8 @@ class Labels:
             for labels, each in zip((self, newer), keys, strict=True)
         )
         scans = self._stored(ScanLabels.join(pair) for pair in zip(new, old, strict=True))
-        return replace(self, scans=scans, names=names)._compacted()
+        spelt = {**self.object_names, **newer.object_names}
+        return replace(self, scans=scans, names=names, object_names=spelt)._compacted()
 
     def beside(self, known: Mapping[int, str]) -> "Labels":
         """With codes that suit these classes too: the same name is the same class, and a new one is apart."""

@@ -80,6 +80,7 @@ def predict_scene(
         int(given): int(found)
         for number, (ids, local) in sorted(claimed.items())
         for given, found in zip(ids, object_ids[number][local], strict=True)
+        if found
     }
     for each in stored:
         each.object_ids, each.clicked_ids = object_ids, clicked_ids

@@ -36,7 +36,8 @@ class BandedKinds(nn.Module):
     @classmethod
     def of(cls, encoder: Encoder, voxel_metres: float) -> "BandedKinds":
         kinds, order = cls(), np.argsort(_LEAFY, kind="stable")
-        kinds.weight, kinds.bias = encoder.kind.weight.cpu()[order], encoder.kind.bias.cpu()[order, None]
+        weight, bias = (each.detach().cpu()[order] for each in (encoder.kind.weight, encoder.kind.bias))
+        kinds.weight, kinds.bias = weight, bias[:, None]
         kinds.bands = torch.tensor(VEGETATION_BANDS)[:, None] / voxel_metres
         return kinds
 

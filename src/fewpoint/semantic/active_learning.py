@@ -15,7 +15,7 @@ _SHORTLIST, _MOST_CLICKS = 2000, 1500
 _BATCH, _SHORTLIST_OF_A_BATCH = (
     200,
     700,
-)  # a choice costs the square of its shortlist, so many come in batches
+)  # a choice costs the square of its shortlist
 _NOISE = 0.1  # the variance of a label, where a point's own is at most 1
 _NOVEL_EVERY = 20  # close calls often turn up new classes too, and they teach more
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fewpoint.semantic.estimate import Estimate
 
 CLASS_COLUMNS = ("Class", "Code", "Clicks", "Points", "Share")
+_MOST_OBJECTS = 200
 _UNITS = {1.0: "m", 0.3048: "ft", 0.01: "cm", 0.001: "mm"}
 
 
@@ -104,6 +105,12 @@ def estimate_sentence(estimate: "Estimate | None", plan: "Plan") -> str:
         f"Estimated accuracy: {_interval(estimate)} of the points, if every class has been clicked. "
         f"To measure it, run {audit}."
     )
+
+
+def clicked_objects_sentence(ids: Mapping[int, int], names: Mapping[int, str]) -> str:
+    pairs = [f"{names.get(given, given)} is {found}" for given, found in sorted(ids.items())]
+    more = f", and {len(pairs) - _MOST_OBJECTS:,} more" * (len(pairs) > _MOST_OBJECTS)
+    return f"Your objects' ids in the result: {', '.join(pairs[:_MOST_OBJECTS])}{more}."
 
 
 def audit_sentence(audit: "Estimate") -> str:

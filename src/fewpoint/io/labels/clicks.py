@@ -20,7 +20,7 @@ from fewpoint.io.labels.columns import (
     class_column,
     find_column,
 )
-from fewpoint.io.labels.ids import object_ids
+from fewpoint.io.labels.ids import object_ids, object_names
 from fewpoint.io.labels.marks import Clicks, Marks
 from fewpoint.io.labels.shapes import marks_of_shapes, parse_wkt, read_text
 from fewpoint.io.saving import from_text, write_csv
@@ -108,7 +108,7 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
         marks = replace(marks, classes=np.array(classes, object))
     if (at := find_column(header, INSTANCE_COLUMNS)) is not None:
         ids = [plain_number(cell, dialect.decimal) or cell for cell in column(at)]
-        marks = replace(marks, instance=object_ids(ids))
+        marks = replace(marks, instance=object_ids(ids), object_names=object_names(ids))
     if (at := find_column(header, SCAN_COLUMNS)) is not None:
         marks = replace(marks, scan=np.array(column(at), object))
     return marks

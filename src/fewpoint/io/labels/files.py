@@ -18,7 +18,7 @@ from fewpoint.io import formats
 from fewpoint.io.labels.clicks import read_table
 from fewpoint.io.labels.columns import CLASS_COLUMNS, find_column
 from fewpoint.io.labels.field import labels_of_columns
-from fewpoint.io.labels.ids import object_ids
+from fewpoint.io.labels.ids import object_ids, object_names
 from fewpoint.io.labels.joining import separate_ids
 from fewpoint.io.labels.layers import LAYER_SUFFIXES, read_layers
 from fewpoint.io.labels.marks import Clicks, Marks, class_keys
@@ -87,7 +87,8 @@ def labels_of_files(scans: Sequence[Scan], files: Sequence[LabelFile]) -> Labels
         ScanLabels(own["index"].copy(), own["code"].copy(), own["instance"].copy() if has_objects else None)
         for own in np.split(kept, np.searchsorted(kept["scan"], range(1, len(scans))))
     )
-    return Labels(per_scan, names.only(np.unique(kept["code"]).tolist()))
+    spelt = {number: text for each in placed for number, text in each.marks.object_names.items()}
+    return Labels(per_scan, names.only(np.unique(kept["code"]).tolist()), object_names=spelt)
 
 
 def _report_mixed_objects(labels: np.ndarray, names: dict[int, str]) -> None:
@@ -178,7 +179,8 @@ def _readings(file: Path | Clicks, *, own_classes: bool) -> list[Marks]:
         classes = class_keys(file.classes, "The clicks", rows, "index")
         instance = None if file.instance is None else object_ids(file.instance)
         scan = None if file.scan is None else np.array([str(name) for name in file.scan], object)
-        return [Marks("The clicks", rows, file.xyz, classes, instance, scan)]
+        names = {} if file.instance is None else object_names(file.instance)
+        return [Marks("The clicks", rows, file.xyz, classes, instance, scan, object_names=names)]
     suffix = file.suffix.lower()
     if suffix in _NOT_READ:
         raise FewpointError(

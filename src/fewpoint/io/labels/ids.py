@@ -33,6 +33,16 @@ def object_ids(values: Sequence[object] | np.ndarray) -> np.ndarray:
     return np.array([ids[text] for text in texts], np.int64)
 
 
+def object_names(values: Sequence[object] | np.ndarray) -> dict[int, str]:
+    """How these values spell each id that is not plainly its own number."""
+    texts = list(dict.fromkeys(str(value).strip() for value in values))
+    return {
+        number: text
+        for number, text in zip(object_ids(texts).tolist(), texts, strict=True)
+        if number >= _NAMED
+    }
+
+
 class FieldIds:
     """The ids of a field, chunk by chunk. Tools mark "no object" with the largest value of an integer type.
 

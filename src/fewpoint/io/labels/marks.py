@@ -59,6 +59,7 @@ class Marks:
         rounding: (3,) the most that writing the coordinates down can have moved them.
         crs: The coordinate system, if the file declares one.
         row_word: What a row is called in this kind of file.
+        object_names: As in `Labels`.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Marks:
     rounding: np.ndarray = field(default_factory=lambda: np.zeros(3))
     crs: str | None = None
     row_word: str = "row"
+    object_names: dict[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)

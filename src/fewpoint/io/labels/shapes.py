@@ -11,7 +11,7 @@ import numpy as np
 from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import plain
 from fewpoint.io.labels.columns import INSTANCE_COLUMNS, SCAN_COLUMNS, class_column, find_column
-from fewpoint.io.labels.ids import object_ids
+from fewpoint.io.labels.ids import object_ids, object_names
 from fewpoint.io.labels.marks import Marks
 
 Shape = np.ndarray | list[np.ndarray]
@@ -60,6 +60,7 @@ def marks_of_features(
         marks,
         classes=None if classes is None else np.fromiter(classes, object),
         instance=None if instance is None else object_ids(instance),
+        object_names={} if instance is None else object_names(instance),
         scan=None if scan is None else np.array([str(each or "") for each in scan], object),
         crs=crs,
     )

@@ -86,6 +86,8 @@ def segment(
             with recording(report, overwrite=overwrite):
                 report_on(report, session.model, result, session.labels.scans[0])
     console.print_model(session.model, result.counts())
+    if result.clicked_ids:
+        console.say(wording.clicked_objects_sentence(result.clicked_ids, session.labels.object_names))
     if answers:
         from fewpoint.products import audit as auditing
 
