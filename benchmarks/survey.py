@@ -8,7 +8,6 @@ read from /proc, so this needs Linux.
 import argparse
 import contextlib
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -57,18 +56,16 @@ def prepare(side, points, objects):
 
 
 def run(line):
-    def cpu():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
     scratch, memory, temporary = Path("scratch").absolute(), 0, 0
     scratch.mkdir(exist_ok=True)
-    start, before = time.perf_counter(), cpu()
+    start, cpu = time.perf_counter(), {}
     command = [sys.executable, "-m", "fewpoint", "predict", "model", *line.split()]
     with Path("log").open("w") as log:
         process = psutil.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}, stdout=log, stderr=log)
         while process.poll() is None:
             with contextlib.suppress(OSError, psutil.Error):  # a process or a file has just gone
                 family = [process, *process.children(recursive=True)]
+                cpu |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
                 memory = max(memory, sum(each.memory_info().rss for each in family))
                 opened = [link for each in family for link in Path(f"/proc/{each.pid}/fd").iterdir()]
                 held = [link for link in opened if scratch in link.readlink().parents]
@@ -77,7 +74,7 @@ def run(line):
             time.sleep(0.1)
     if process.returncode:
         sys.exit(Path("log").read_text())
-    return Run(time.perf_counter() - start, cpu() - before, memory, temporary)
+    return Run(time.perf_counter() - start, sum(cpu.values()), memory, temporary)
 
 
 def classes_in(folder):

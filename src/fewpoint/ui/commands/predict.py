@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from fewpoint.core.errors import FewpointError, first_few
+from fewpoint.inference.head_start import prepare_workers
 from fewpoint.ui.commands import options as o
 
 
@@ -54,6 +55,8 @@ def predict(
 
     Results that are already finished are skipped.
     """
+    if workers:
+        prepare_workers()
     from fewpoint.api import predict as predicting
     from fewpoint.core.built_in import EVERY
     from fewpoint.io.formats import is_scan
