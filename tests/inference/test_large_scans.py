@@ -15,6 +15,7 @@ from fewpoint import Cloud, FewpointError
 from fewpoint.core import spill
 from fewpoint.core.progress import listening
 from fewpoint.data import tiling
+from fewpoint.inference.survey import layout
 from fewpoint.io import scan as scans
 
 
@@ -63,7 +64,11 @@ def test_training_through_tiles_uses_every_click_once(suburb, small_limits):
     assert np.mean(prediction.classes == suburb.truth) > 0.93
 
 
-def test_the_files_of_a_survey_give_the_result_of_one_scan(suburb, quarters, tmp_path):
+@pytest.mark.parametrize("job_points", [1, layout.JOB_POINTS])
+def test_the_files_of_a_survey_give_the_result_of_one_scan(
+    suburb, quarters, tmp_path, monkeypatch, job_points
+):
+    monkeypatch.setattr(layout, "JOB_POINTS", job_points)
     folder, part = quarters
     fewpoint.predict(suburb.model, folder, tmp_path / "out", tiles=True, object_tables=True)
     assert np.mean(joined(tmp_path / "out", part, "classification") == suburb.whole.classes) > 0.999

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewpoint.core.cloud import Cloud
-from fewpoint.core.spill import IN_MEMORY, Spill
+from fewpoint.core.spill import Spill
 from fewpoint.data.catalogue import Entry
 from fewpoint.data.channels import FieldSummary
 from fewpoint.data.copies import originals
@@ -16,7 +16,7 @@ from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.footprint import Footprint
 from fewpoint.io import Scan
 
-_IN_MEMORY = 4 * IN_MEMORY  # enough for a job of small files
+_SMALL_FILES = 400 << 20  # bytes, which keep a job of several files off the disk
 
 
 class Part(NamedTuple):
@@ -31,7 +31,8 @@ class _MarginStore(PointStore):
     def __init__(self, parts: Sequence[Part], fields: Sequence[str], *, keep_classes: bool) -> None:
         self._parts = parts
         scans, frames = [part.entry.scan() for part in parts], [part.entry.frame for part in parts]
-        super().__init__(scans, fields, keep_classes=keep_classes, frames=frames, spill=Spill(_IN_MEMORY))
+        spill = Spill(_SMALL_FILES if sum(part.area is None for part in parts) > 1 else None)
+        super().__init__(scans, fields, keep_classes=keep_classes, frames=frames, spill=spill)
         self.summaries = [FieldSummary.of(part.entry.values, part.gains) for part in parts]
 
     def _clouds(self, scan: Scan, fields: Sequence[str]) -> Iterator[tuple[int, Cloud, Footprint | None]]:

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from importlib.metadata import version
@@ -61,6 +62,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # its code page may lack the letters of a name
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # frequent collections slow the import of torch by a third
+    if "OMP_WAIT_POLICY" not in os.environ:  # on a busy machine, a spinning thread delays the one it awaits
+        os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         app(prog_name="fewpoint")
     except FewpointError as error:
