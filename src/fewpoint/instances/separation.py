@@ -75,7 +75,7 @@ def _objects(
         joined = np.unique(np.where(held > 0, -held, np.arange(len(held))), return_inverse=True)[1]
         regions, group = regions.merged(joined), joined[group]
     peers = priors.Peers(regions, group, sizes, claims, known)
-    last = agglomerate(regions, group, lambda candidates: judge(candidates) + peers.pull(candidates), claims)
+    last = agglomerate(regions, group, lambda each: judge(each) + peers.pull(each, network), claims)
     confidence = expit(last.wholeness(network))
     whole = ~peers.are_fragments(last.regions, np.bincount(last.group, sizes), confidence)
     ids = np.where(whole, -np.cumsum(whole, dtype=np.int64), 0)

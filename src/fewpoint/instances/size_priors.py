@@ -14,6 +14,8 @@ PEER_SHARE, PEER_PULL, MOST_PULL = 0.7, 2.0, 2.5
 of e, up to a limit."""
 MARKED_SHARE, MARKED_PULL = 0.6, 4.0
 """The same beside the marked objects, with no limit: those say what the user means by an object."""
+WHOLE, PIECE_PULL = 0.5, 3.0
+"""Two regions whose logits of wholeness are both lower than the first are drawn together."""
 CLAIM_PULL = 2.5
 """The less of a class is left unclaimed, the likelier that is part of the clicked objects."""
 ANNEX_SHARE, ANNEX_PULL, MOST_ANNEX_PULL, CONTACT, CONTACT_PULL = 0.4, 2.0, 5.0, 4.0, 3.0
@@ -55,13 +57,15 @@ class Peers:
         self._radius, self._size = usual(regions.radii, weights), usual(regions.sizes, weights)
         self._claimed = weights @ (claims.held(group, len(regions)) > 0) / weights.sum() if claims else 0
 
-    def pull(self, candidates: Round) -> np.ndarray:
-        """(P,) for small regions, and for those beside a clicked one."""
+    def pull(self, candidates: Round, network: MergeNetwork) -> np.ndarray:
+        """(P,) for small regions, for pairs of which neither seems whole, and for those with a click."""
         regions, pairs = candidates.regions, candidates.pairs
         radius = regions.radii[pairs].min(1)
         pull = np.minimum(PEER_PULL * np.log(PEER_SHARE * self._radius / radius), MOST_PULL)
         marked = MARKED_PULL * np.log(np.maximum(MARKED_SHARE * self._known.marked_radius / radius, 1))
-        pull = np.maximum(pull, marked)
+        pull = np.maximum(pull, marked) + PIECE_PULL * (
+            WHOLE - candidates.wholeness(network)[pairs].max(1)
+        ).clip(0)
         if self._claims:
             clicked = self._claims.held(candidates.group, len(regions))[pairs].any(1)
             pull -= CLAIM_PULL * np.log(1.001 - self._claimed) * clicked
