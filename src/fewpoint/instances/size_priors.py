@@ -14,8 +14,8 @@ PEER_SHARE, PEER_PULL, MOST_PULL = 0.7, 2.0, 2.5
 of e, up to a limit."""
 MARKED_SHARE, MARKED_PULL = 0.6, 4.0
 """The same beside the marked objects, with no limit: those say what the user means by an object."""
-WHOLE, PIECE_PULL = 0.5, 3.0
-"""Two regions whose logits of wholeness are both lower than the first are drawn together."""
+WHOLE, PIECE_PULL = 0.5, 2.0
+"""Two unclicked regions whose logits of wholeness are both lower than the first are drawn together."""
 CLAIM_PULL = 2.5
 """The less of a class is left unclaimed, the likelier that is part of the clicked objects."""
 ANNEX_SHARE, ANNEX_PULL, MOST_ANNEX_PULL, CONTACT, CONTACT_PULL = 0.4, 2.0, 5.0, 4.0, 3.0
@@ -63,12 +63,13 @@ class Peers:
         radius = regions.radii[pairs].min(1)
         pull = np.minimum(PEER_PULL * np.log(PEER_SHARE * self._radius / radius), MOST_PULL)
         marked = MARKED_PULL * np.log(np.maximum(MARKED_SHARE * self._known.marked_radius / radius, 1))
-        pull = np.maximum(pull, marked) + PIECE_PULL * (
-            WHOLE - candidates.wholeness(network)[pairs].max(1)
-        ).clip(0)
+        clicked = np.zeros(len(pairs), bool)
         if self._claims:
             clicked = self._claims.held(candidates.group, len(regions))[pairs].any(1)
-            pull -= CLAIM_PULL * np.log(1.001 - self._claimed) * clicked
+        pieces = PIECE_PULL * (WHOLE - candidates.wholeness(network)[pairs].max(1)).clip(0)
+        pull = np.maximum(pull, marked) + np.where(
+            clicked, -CLAIM_PULL * np.log(1.001 - self._claimed), pieces
+        )
         if self._known.is_building:
             size, border = regions.sizes[pairs[:, 1]], np.zeros(len(pairs))
             border[: len(regions.edges)] = regions.borders[:, PAIRS]
