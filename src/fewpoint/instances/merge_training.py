@@ -12,6 +12,7 @@ from fewpoint.instances.agglomeration import Round, agglomerate
 from fewpoint.instances.claims import Claims
 from fewpoint.instances.regions import AFFINITY, PAIRS, Regions, majority, totals
 from fewpoint.networks.merging import SHAPE_WIDTH, MergeNetwork
+from fewpoint.training.optimiser import Optimiser, Schedule
 
 _BATCH = 1024
 NOISE = 0.3
@@ -85,9 +86,9 @@ def decisions_in(
 
 def fit_decisions(network: MergeNetwork, decisions: Decisions, steps: int, lr: float, seed: int) -> None:
     generator = torch.Generator().manual_seed(seed)
-    optimiser = torch.optim.AdamW(network.requires_grad_().parameters(), lr, weight_decay=0.05, fused=True)
+    schedule = Schedule(epochs=1, steps_per_epoch=max(steps, 1), lr=lr, weight_decay=0.05)
+    optimiser = Optimiser(network.requires_grad_().parameters(), schedule)
     for step in range(steps if len(decisions.pairs) else 0):
-        optimiser.param_groups[0]["lr"] = lr * min((step + 1) / 20, 1 - step / steps)
         rows = torch.randint(len(decisions.pairs), (_BATCH,), generator=generator)
         regions, pairs, together, wholeness = (
             column.index_select(0, rows).to(network.device, torch.float32) for column in decisions
@@ -101,8 +102,7 @@ def fit_decisions(network: MergeNetwork, decisions: Decisions, steps: int, lr: f
             loss = functional.binary_cross_entropy_with_logits(logits, together)
             rated = network.wholeness(regions.flatten(0, 1))
             (loss + functional.binary_cross_entropy_with_logits(rated, wholeness.flatten())).backward()
-        optimiser.step()
-        optimiser.zero_grad()
+        optimiser.step(lr * min((step + 1) / 20, 1 - step / steps))
     network.requires_grad_(False)
 
 

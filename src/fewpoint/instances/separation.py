@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import expit
 
 from fewpoint.data.scene import Objects
 from fewpoint.geometry.graphs import commonest
@@ -76,7 +75,7 @@ def _objects(
         regions, group = regions.merged(joined), joined[group]
     peers = priors.Peers(regions, group, sizes, claims, known)
     last = agglomerate(regions, group, lambda each: judge(each) + peers.pull(each, network), claims)
-    confidence = expit(last.wholeness(network))
+    confidence = (1 + np.tanh(last.wholeness(network) / 2)) / 2
     whole = ~peers.are_fragments(last.regions, np.bincount(last.group, sizes), confidence)
     ids = np.where(whole, -np.cumsum(whole, dtype=np.int64), 0)
     if claims:
