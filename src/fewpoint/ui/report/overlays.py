@@ -1,7 +1,6 @@
 """What is drawn over a picture, as SVG: coordinates, a scale bar and numbered places."""
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from fewpoint.products.mapping import MapFrame
 from fewpoint.ui.report.picture import Picture
@@ -15,9 +14,8 @@ def coordinates(picture: Picture, view: MapFrame) -> str:
         return ""
     for axis, size in enumerate((picture.width, picture.height)):
         start, stop = corners[:, axis]
-        for value in MaxNLocator(max(1, size // 110), steps=[1, 2, 5, 10]).tick_values(
-            *sorted((start, stop))
-        ):
+        step = _round_down(2 * abs(stop - start) / max(1, size // 110))
+        for value in step * np.arange(min(start, stop) // step, max(start, stop) // step + 1):
             if 50 < (at := size * (value - start) / (stop - start)) < size - 50:
                 place = f"translate(0 {at:.1f}) rotate(-90)" if axis else f"translate({at:.1f} 0)"
                 text = f"{round(value, 9) + 0:.10g}"
@@ -27,9 +25,7 @@ def coordinates(picture: Picture, view: MapFrame) -> str:
 
 def scale_bar(picture: Picture, metres_per_unit: float | None) -> str:
     """A round length of up to a quarter of the picture's width. At a slant, it holds from left to right."""
-    most = picture.width / 4 / picture.scale
-    power = 10 ** np.floor(np.log10(most))
-    size = float(max(step * power for step in (1, 2, 5) if step == 1 or step * power <= most))
+    size = _round_down(picture.width / 4 / picture.scale)
     pixels, text = size * picture.scale, length(size, metres_per_unit) + " units" * (not metres_per_unit)
     return (
         f'<g class="scale" transform="translate({picture.width - 24 - pixels:.1f} {picture.height - 14})">'
@@ -43,3 +39,9 @@ def numbered(picture: Picture, xyz: np.ndarray) -> str:
         f'<text y="6">{number}</text></g>'
         for number, (x, y, _) in reversed(list(enumerate(picture.project(xyz), 1)))
     )
+
+
+def _round_down(most: float) -> float:
+    """To 1, 2 or 5 times a power of ten."""
+    power = 10 ** np.floor(np.log10(most))
+    return float(max(step * power for step in (1, 2, 5) if step == 1 or step * power <= most))

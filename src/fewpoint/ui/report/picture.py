@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+from PIL import Image
 
 _MAX_RADIUS = 6
 
@@ -86,8 +87,6 @@ class Picture:
 
 
 def png(image: np.ndarray) -> bytes:
-    from matplotlib.image import imsave
-
     file = io.BytesIO()
-    imsave(file, image, format="png")
+    Image.fromarray(image).save(file, "png")
     return file.getvalue()
