@@ -7,13 +7,15 @@ import numpy as np
 
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.spill import Spill
+from fewpoint.data import tiling
 from fewpoint.data.catalogue import Entry
 from fewpoint.data.channels import FieldSummary
 from fewpoint.data.copies import originals
 from fewpoint.data.plan import Plan
-from fewpoint.data.store import PointStore
+from fewpoint.data.store import Holds, PointStore
 from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.footprint import Footprint
+from fewpoint.geometry.tiles import Box, split
 from fewpoint.io import Scan
 
 _SMALL_FILES = 400 << 20  # bytes, which keep a job of several files off the disk
@@ -35,12 +37,14 @@ class _MarginStore(PointStore):
         super().__init__(scans, fields, keep_classes=keep_classes, frames=frames, spill=spill)
         self.summaries = [FieldSummary.of(part.entry.values, part.gains) for part in parts]
 
-    def _clouds(self, scan: Scan, fields: Sequence[str]) -> Iterator[tuple[int, Cloud, Footprint | None]]:
+    def _clouds(self, scan: Scan, fields: Sequence[str]) -> Iterator[tuple[int, Cloud, Holds | None]]:
         entry, _, area = self._parts[len(self.scans)]
         if area is None:
             yield from super()._clouds(scan, fields)
         else:
-            yield from ((start, cloud, area) for start, cloud in scan.stretches(fields, entry.spans(area)))
+            yield from (
+                (start, cloud, area.holds) for start, cloud in scan.stretches(fields, entry.spans(area))
+            )
 
     def _let_go(self, scan: Scan) -> None:
         """A whole file is about to be written, so it is not decoded again for that."""
@@ -51,8 +55,6 @@ class _MarginStore(PointStore):
 class MarginScene(TiledScene):
     """It lies on the survey's grid, answers for the whole files only, and sees a shared point once."""
 
-    _EVEN_TILES = False  # other jobs keep the cores busy
-
     def __init__(
         self, parts: Sequence[Part], plan: Plan, anchor: np.ndarray, *, at_home: bool, keep_classes: bool
     ) -> None:
@@ -62,6 +64,13 @@ class MarginScene(TiledScene):
         self._steps = [part.entry.step * self.scale for part in parts]
         corners = np.tile(anchor[:2], 2)
         self.footprints = [Footprint((part.entry.footprint.boxes - corners) * self.scale) for part in parts]
+
+    def tiles(self) -> list[Box]:
+        """As few as its own points need, since other jobs keep the cores busy."""
+        sample = self.place(np.concatenate([self.store.samples[number] for number in self.own]))[:, :2]
+        return split(
+            sample, -(-len(sample) * self.store.stride // tiling.TILE_POINTS), self.plan.coarsest_voxel
+        )
 
     def wanted(self, xyz: np.ndarray, keys: np.ndarray, margin: float) -> np.ndarray:
         is_own = np.isin(np.arange(len(self.footprints)), self.own)

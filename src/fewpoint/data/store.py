@@ -5,7 +5,7 @@ in memory. So a box of points is a few reads, whatever the size of the scan and 
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ from fewpoint.core.cloud import Cloud, has_position, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.spill import Shelf, Spill
 from fewpoint.data.channels import FieldSummary, match_colour_depths
-from fewpoint.geometry.footprint import Footprint
 from fewpoint.geometry.tiles import compact_order
 from fewpoint.io import Frame, Scan, find_field, metric_frame
 from fewpoint.io.fields import is_one_number, is_withheld
@@ -25,6 +24,9 @@ log = logging.getLogger(__name__)
 
 BLOCK = 2048
 SAMPLE_STRIDE = 251
+
+Holds = Callable[[np.ndarray], np.ndarray]
+"""Tells which of (N, 3) positions lie in an area."""
 
 
 @dataclass(frozen=True)
@@ -165,12 +167,12 @@ class PointStore:
             ["withheld", "classification"] if self._keep_classes or "withheld" in scan.field_names else []
         )
         needed = [*names, *(name for name in others if name in scan.field_names)]
-        for start, cloud, area in self._clouds(scan, needed):
+        for start, cloud, holds in self._clouds(scan, needed):
             xyz, index, columns, unplaced = usable_points(scan, frame, cloud, names)
             withheld, before = np.flatnonzero(is_withheld(cloud)), cloud.fields.get("classification")
             classes, first = None, int(self.firsts[-1]) + start
-            if area:
-                xyz, index = xyz[held := area.holds(xyz)], index[held]
+            if holds:
+                xyz, index = xyz[held := holds(xyz)], index[held]
             else:
                 self._unplaced += unplaced
                 if before is not None and is_one_number(before) and (self._keep_classes or len(withheld)):
@@ -179,7 +181,7 @@ class PointStore:
             yield self._shelve(chunk, xyz, index, columns, summary)
             progress.report("Reading", first + len(cloud), total)
 
-    def _clouds(self, scan: Scan, fields: Sequence[str]) -> Iterator[tuple[int, Cloud, Footprint | None]]:
+    def _clouds(self, scan: Scan, fields: Sequence[str]) -> Iterator[tuple[int, Cloud, Holds | None]]:
         """The chunks of the next scan, each with its start and any area that its points must lie in."""
         start = 0
         for cloud in scan.chunks(fields):

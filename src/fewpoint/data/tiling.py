@@ -37,8 +37,6 @@ class TiledScene:
         own: The numbers of the scans to predict. Any others are context.
     """
 
-    _EVEN_TILES = True  # which keeps two cores busy
-
     def __init__(self, store: PointStore, plan: Plan, anchor: np.ndarray | None = None) -> None:
         self.store, self.plan, self.own = store, plan, list(range(len(store.scans)))
         self.scale = unit_scale(store, plan.metres_per_unit)
@@ -89,9 +87,9 @@ class TiledScene:
 
     def tiles(self) -> list[Box]:
         """Boxes that hold each point once, with borders between the pyramid's top-level cells."""
-        sample = self.place(np.concatenate([self.store.samples[number] for number in self.own]))[:, :2]
+        sample = self.place(self.store.sample)[:, :2]
         parts = math.ceil(len(sample) * self.store.stride / TILE_POINTS)
-        parts += parts % 2 * (parts > 1 and self._EVEN_TILES)
+        parts += parts % 2 * (parts > 1)  # an even number keeps two cores busy
         return split(sample, parts, self.plan.coarsest_voxel)
 
     def load(self, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
