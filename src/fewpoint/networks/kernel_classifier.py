@@ -38,7 +38,7 @@ class KernelClassifier(nn.Module):
         positions: (B, 3) float64, where those lie, in voxels.
         weight: (2, WIDTH + 1 + B, classes), for other scans and for the one that was trained on.
         kinds: Gives the encoder's kinds, or is None. The rest count only with it.
-        takes_in: (classes, K) the share of each kind that goes to each class.
+        takes_in: (classes, K) how far each kind suits each class, up to 1.
         say: The factor on the logarithm of a point's chances by those.
         peaks: (B, classes) the logits that each label's peak adds.
     """

@@ -27,6 +27,8 @@ TERRAIN_SHARES, OFF_TERRAIN = (0.6, 1.0), 0.002
 
 It is then this much less likely off the terrain.
 """
+FAIR_SHARE = 0.25
+"""A kind suits a class fully that has this much of it, beside the class with most."""
 _ROUNDS, _CLEARLY_OFF = 5, 0.05
 
 _LOOKS_LIKE = {BuiltIn.FLOOR: BuiltIn.GROUND, BuiltIn.WALL: BuiltIn.BUILDING}
@@ -54,13 +56,14 @@ class Knowledge:
         return _rows_to_one(self._mapped(guess, labelled, clicks) * held).astype(np.float32)
 
     def distilled(self, guess: np.ndarray) -> np.ndarray:
-        """(K, C), how the (U, C) probabilities of a classifier share out each kind and its built-in class.
+        """(K, C) up to 1, how far each kind suits each class, by the (U, C) probabilities of a classifier.
 
         Unlike the clicks, these points are a fair sample, so a correction cannot pass for the rule.
         """
         guess = guess / np.sqrt(guess.mean(0) + 1e-3)
         by_class = _MEMBERS @ _shares(self._unlabelled @ _MEMBERS, guess)
-        return _rows_to_one(_shares(self._unlabelled, guess) * (by_class + 0.02))
+        share = _shares(self._unlabelled, guess) * (by_class + 0.02)
+        return np.minimum(share / (FAIR_SHARE * share.max(1, keepdims=True)), 1)
 
     def by_kind(self, features: Tensor) -> list[tuple[np.ndarray, np.ndarray]]:
         """The chance of each kind, and of each built-in class, at the unlabelled points and at these."""
