@@ -1,7 +1,7 @@
 """One scan with its features and labels. `segment`, `suggest` and the labeller all run on this."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -131,6 +131,11 @@ class Session:
     def prepare(self, index: Sequence[int] | np.ndarray) -> None:
         """Compute the features of the points at these positions now, not when they are first needed."""
         self._cache.usable(self._checked(index))
+
+    def by_tile(self, index: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
+        """The places in `index` of the usable points of each tile, whose features are computed together."""
+        keys, places = np.unique(self._checked(index), return_index=True)
+        return (places[rows] for _, rows in tiles_around(self._scene, keys, 0))
 
     def predict(self, *, keep_classes: Collection[int | str] = (), min_confidence: float = 0.0) -> Prediction:
         """Classify every point. Labelled ones keep their labels. The arguments are `Model.predict`'s."""

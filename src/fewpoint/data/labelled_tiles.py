@@ -43,8 +43,9 @@ class LabelledTiles(Sequence[Scene]):
         self.scenes = [TiledScene(store, plan) for store in stores]
         for store, scene in zip(stores, self.scenes, strict=True):
             objects = SurveyObjects(store, plan.spacing) if has_objects and len(store.scans) > 1 else None
+            blocks = store.holding(labels.scans[first].index) if len(store.scans) == 1 else None
             for tile in scene.tiles():
-                xyz, _, keys = scene.load(tile)
+                xyz, _, keys = scene.load(tile, blocks)
                 if not len(keys) or not (found := _among(labels.scans, first, store, keys)):
                     continue
                 near, found = xyz[found.index], replace(found, index=keys[found.index])

@@ -48,6 +48,7 @@ class Chunk:
 class _Piece(NamedTuple):
     chunk: Chunk
     blocks: list[Shelf]
+    block_of: Shelf  # for each of the chunk's points, the number of its block in the piece
     bounds: np.ndarray
     sample: np.ndarray
 
@@ -132,6 +133,7 @@ class PointStore:
             )
         match_colour_depths(self.summaries)
         self.chunks = [piece.chunk for piece in pieces]
+        self._pieces = [(piece.block_of, len(piece.blocks)) for piece in pieces]
         self._blocks = [block for piece in pieces for block in piece.blocks]
         self.low, self.high = np.hsplit(
             np.concatenate([np.zeros((0, 6)), *(piece.bounds for piece in pieces)]), 2
@@ -150,6 +152,16 @@ class PointStore:
         """The records of these blocks, given in ascending order. They come chunk by chunk."""
         shelves = [self._blocks[block] for block in blocks]
         return self.spill.get(*shelves) if shelves else np.empty(0, self._dtype)
+
+    def holding(self, keys: np.ndarray) -> np.ndarray:
+        """A (B,) mask of blocks, which between them hold every usable one of these ascending keys."""
+        masks = [np.zeros(0, bool)]
+        for chunk, (block_of, blocks) in zip(self.chunks, self._pieces, strict=True):
+            own = keys[slice(*np.searchsorted(keys, [chunk.first, chunk.first + chunk.length]))] - chunk.first
+            masks.append(np.zeros(blocks, bool))
+            if blocks and len(own):
+                masks[-1][self.spill.get(block_of.part(int(own[0]), int(own[-1]) + 1))[own - own[0]]] = True
+        return np.concatenate(masks)
 
     def _read(self, scan: Scan, frame: Frame, summary: FieldSummary, total: int) -> Iterator[_Piece]:
         names = [find_field(scan, name) for name in self.fields]
@@ -188,7 +200,7 @@ class PointStore:
         """Set aside the usable points of a chunk, which lie at `xyz` and have this `index` in the columns."""
         sample = xyz[:: self.stride].copy()
         if not len(xyz):
-            return _Piece(chunk, [], np.zeros((0, 6)), sample)
+            return _Piece(chunk, [], self.spill.put(np.zeros(0, np.uint16)), np.zeros((0, 6)), sample)
         order = compact_order(xyz[:, :2])
         xyz, index = xyz.take(order, axis=0), index.take(order)
         records = np.empty(len(index), self._dtype)
@@ -200,4 +212,7 @@ class PointStore:
             summary.add(name, values)
         shelf, starts = self.spill.put(records), np.arange(0, len(index), BLOCK)
         bounds = np.hstack([np.minimum.reduceat(xyz, starts), np.maximum.reduceat(xyz, starts)])
-        return _Piece(chunk, [shelf.part(start, start + BLOCK) for start in starts.tolist()], bounds, sample)
+        block_of = np.zeros(chunk.length, np.min_scalar_type(len(starts)))
+        block_of[index] = np.arange(len(index)) // BLOCK
+        blocks = [shelf.part(start, start + BLOCK) for start in starts.tolist()]
+        return _Piece(chunk, blocks, self.spill.put(block_of), bounds, sample)

@@ -32,10 +32,10 @@ def points_at(scan: Scan, index: np.ndarray, fields: Sequence[str] = ()) -> Clou
 
 def tiles_around(scene: TiledScene, keys: np.ndarray, halo: float) -> Iterator[tuple[Tile, np.ndarray]]:
     """Tiles that between them ask for each usable one of the ascending `keys`, and their places in `keys`."""
-    boxes = scene.tiles()
+    boxes, blocks = scene.tiles(), scene.store.holding(keys)
     for done, box in enumerate(boxes, 1):
-        xyz, channels, held = scene.load(box.grown(halo))
-        asked = np.flatnonzero(box.holds(xyz) & np.isin(held, keys))
-        if len(asked):
+        if np.isin(scene.load(box, blocks)[2], keys).any():
+            xyz, channels, held = scene.load(box.grown(halo))
+            asked = np.flatnonzero(box.holds(xyz) & np.isin(held, keys))
             yield Tile(xyz, channels, asked, held), np.searchsorted(keys, held[asked])
         progress.report("Describing", done, len(boxes))

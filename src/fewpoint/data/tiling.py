@@ -71,9 +71,13 @@ class TiledScene:
         parts += parts % 2 * (parts > 1)  # an even number keeps two cores busy
         return split(sample, parts, self.plan.coarsest_voxel)
 
-    def load(self, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(N, 3) positions from the anchor, (N, C) channels, and (N,) keys in the store, chunk by chunk."""
-        blocks = np.flatnonzero(box.grown(self.plan.voxel).meets(self._low, self._high))
+    def load(self, box: Box, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(N, 3) positions from the anchor, (N, C) channels, and (N,) keys in the store, chunk by chunk.
+
+        `among` is a mask from `PointStore.holding`, to read only those blocks.
+        """
+        blocks = np.arange(len(self._low)) if among is None else np.flatnonzero(among)
+        blocks = blocks[box.grown(self.plan.voxel).meets(self._low[blocks], self._high[blocks])]
         parts = []
         for some in np.array_split(blocks, len(blocks) // 64 + 1):  # a few at a time stay in the cache
             records = self.store.read(some)
