@@ -15,6 +15,7 @@ from fewpoint.io.fields import AXES, canonical_names, plain
 from fewpoint.io.labels.columns import (
     DEFAULT_NAME,
     INSTANCE_COLUMNS,
+    PAINTED_COLUMNS,
     SCAN_COLUMNS,
     class_candidates,
     class_column,
@@ -22,6 +23,7 @@ from fewpoint.io.labels.columns import (
 )
 from fewpoint.io.labels.ids import object_ids
 from fewpoint.io.labels.marks import Clicks, Marks
+from fewpoint.io.labels.painted import unpacked
 from fewpoint.io.labels.shapes import marks_of_shapes, parse_wkt, read_text
 from fewpoint.io.saving import from_text, write_csv
 from fewpoint.io.table import BLANKS, GEOMETRY_COLUMNS, Dialect, is_comment, plain_number, sniff, split_rows
@@ -95,6 +97,9 @@ def _with_header(name: str, dialect: Dialect, rows: list[Row]) -> Marks:
     ]
     if geometry_at is None:
         marks = _positions(name, dialect, rows, axes)
+        if (at := find_column(header, PAINTED_COLUMNS)) is not None:
+            marks, origins = unpacked(marks, [cells[at] for _, cells in rows])
+            rows = [rows[i] for i in origins]
     else:
         shapes = [parse_wkt(cells[geometry_at], f"{name} row {number}") for number, cells in rows]
         marks, source = marks_of_shapes(name, np.array([number for number, _ in rows], int), shapes, "row")

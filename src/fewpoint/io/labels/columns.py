@@ -7,6 +7,7 @@ from fewpoint.io.fields import plain
 
 CLASS_COLUMNS = ("class", "classification", "label", "classname", "classid", "classcode", "category")
 INSTANCE_COLUMNS = ("instance", "instanceid", "object")
+PAINTED_COLUMNS = ("paintedpoints",)
 SCAN_COLUMNS = ("scan", "scanname")
 DEFAULT_NAME = re.compile(r"(point|pt|p|label)\s*[#_]?\s*\d+|#\d+", re.IGNORECASE)
 
