@@ -1,19 +1,19 @@
-"""Labelling in a browser. Nothing here imports torch until the first picture is on its way."""
+"""Labelling in a browser: a page in `web`, and the server that holds all of its logic.
 
-import sys
-import webbrowser
-from contextlib import closing, suppress
-from os import environ
-from threading import Thread
+The main thread reads the scan and then learns. The server's threads answer the page meanwhile, and nothing
+imports torch until the first picture is on its way.
+"""
 
+from contextlib import nullcontext, suppress
+
+from fewpoint.core.errors import FewpointError
 from fewpoint.core.settings import Settings
-from fewpoint.io import open_scan
+from fewpoint.io import is_model, open_scan
 from fewpoint.ui.console import say
-from fewpoint.ui.labeller.app import App
-from fewpoint.ui.labeller.clicks_file import ClicksFile
 from fewpoint.ui.labeller.files import Files
-from fewpoint.ui.labeller.server import address, serving
-from fewpoint.ui.labeller.shown import Shown
+from fewpoint.ui.labeller.routes import application
+from fewpoint.ui.labeller.server import opening, serving
+from fewpoint.ui.labeller.workspace import Workspace
 
 __all__ = ["Files", "run"]
 
@@ -22,17 +22,26 @@ def run(
     files: Files, settings: Settings, *, up: str | None, host: str, port: int, browser: bool, most_points: int
 ) -> None:
     """Serve the labeller until it is interrupted."""
+    if files.start and not is_model(files.start):
+        raise FewpointError(
+            f"{files.start} is not a model file. Check the path, or make one with fewpoint train."
+        )
     scan = open_scan(files.scan, up=up)
     files.check(scan)
-    clicks_file = ClicksFile(files.clicks, scan)
-    shown = Shown(
-        scan, [click.point for click in clicks_file.revision.clicks if click.point is not None], most_points
-    )
-    with serving(host, port) as server, closing(App(server, shown, clicks_file, files, settings)) as app:
-        say(f"Open {address(server)} to label {scan.name}.", style="bold")
-        say(f"Each click is saved to {files.clicks}. Stop with Ctrl-C.")
-        has_screen = sys.platform != "linux" or environ.get("DISPLAY") or environ.get("WAYLAND_DISPLAY")
-        if browser and has_screen:  # with none, a text browser would take over the terminal
-            Thread(target=webbrowser.open, args=[address(server)], daemon=True).start()
-        with suppress(KeyboardInterrupt):
-            app.learner.run()
+    with files.locked():
+        work = Workspace(scan, files, settings, most_points)
+        loading = work.load()
+        next(loading, None)  # all of a small scan and its labels, so that a fault in them ends the run here
+        with (
+            serving(application(work), host, port) as address,
+            opening(address) if browser else nullcontext(),
+        ):
+            say(f"Open {address} to label {scan.name}.", style="bold")
+            say(f"Each label is saved to {files.clicks}. Stop with Ctrl-C.")
+            try:
+                with suppress(KeyboardInterrupt):
+                    for _ in loading:
+                        pass
+                    work.learn()
+            finally:
+                work.touch()  # ends the requests that wait for a change

@@ -1,130 +1,168 @@
-"""The labeller's slow work, done one job at a time while the page stays live."""
+"""The labeller's slow work, done a step at a time on one thread while the page stays live."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from threading import Condition
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewpoint.core import progress
-from fewpoint.core.classes import assign_codes
+from fewpoint.core.classes import ClassTable
 from fewpoint.core.errors import FewpointError
-from fewpoint.core.labels import Labels, ScanLabels
-from fewpoint.core.settings import Settings
-from fewpoint.ui.labeller.clicks_file import Revision, key_of
-from fewpoint.ui.labeller.files import Files
-from fewpoint.ui.labeller.shown import Shown
+from fewpoint.ui.labeller.guesses import Guesses
+from fewpoint.ui.labeller.labels.revision import Revision
+from fewpoint.ui.labeller.objects import Objects
+from fewpoint.ui.labeller.points.scan_points import ScanPoints
 
 if TYPE_CHECKING:
-    from fewpoint.session import Session
+    from fewpoint.ui.labeller.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
+Job = Callable[["Predictor"], None]
 
-@dataclass(frozen=True, eq=False)
-class Guess:
-    """What was learned from `revision`: (N, classes) probabilities of the classes in `names`."""
+
+@dataclass(frozen=True)
+class Goal:
+    """What the page should show: a revision's classes on these nodes, and perhaps its objects."""
 
     revision: Revision
-    names: list[str]
-    probabilities: np.ndarray
-    classes: np.ndarray
-    confidence: np.ndarray
+    nodes: tuple[int, ...]
+    objects: bool
+
+
+class _Superseded(Exception):
+    """The work in hand is no longer wanted."""
 
 
 class Learner:
-    """Runs jobs on the thread that calls `run`. A job replaces one of its kind that is still waiting."""
+    """Works toward the latest goal. A job runs once the session has that goal's labels.
 
-    def __init__(self, shown: Shown, settings: Settings, on_error: Callable[[str], None]) -> None:
-        self._shown, self._settings, self._on_error = shown, settings, on_error
-        self._jobs: dict[str, Callable[[], object]] = {}
-        self._changed, self._stopped = Condition(), False
-        self._session: Session
-        self._guess: Guess | None = None
-        self._offered: list[int] = []
+    Attributes:
+        objects: Those of the last goal that asked for them.
+        starting: The classes of the starting prediction.
+        reached: The last goal that the guesses and objects were brought up to date with.
+        failure: Why the present goal cannot be reached, if it cannot.
+        progress: What takes long just now, in words.
+    """
 
-    def submit(self, kind: str, job: Callable[[], object]) -> None:
-        with self._changed:
-            self._jobs[kind] = job
-            self._changed.notify()
+    def __init__(self, points: ScanPoints, on_change: Callable[[], None]) -> None:
+        self.guesses, self.starting, self.failure, self.progress = Guesses(points), ClassTable(), "", ""
+        self.objects: Objects | None = None
+        self.goal: Goal | None = None
+        self.reached: Goal | None = None
+        self._points, self._on_change = points, on_change
+        self._jobs: deque[Job] = deque()
+        self._wake, self._stopped = Condition(), False
+
+    def aim(self, goal: Goal) -> None:
+        with self._wake:
+            if goal != self.goal:
+                self.goal, self.failure = goal, ""
+                self._wake.notify()
+
+    def submit(self, job: Job) -> None:
+        with self._wake:
+            self._jobs.append(job)
+            self._wake.notify()
 
     def stop(self) -> None:
-        with self._changed:
-            self._stopped = True
-            self._changed.notify()
+        self._stopped = True
 
-    def run(self) -> None:
-        """Compute the features, then work until `stop`."""
-        from fewpoint.session import Session
-
-        # Learning objects takes minutes, so it waits for an export.
-        settings = replace(self._settings, backbone="moments", objects=())
-        self._session = Session(self._shown.scan, **vars(settings))
-        self._session.prepare(self._shown.index)
+    def run(self, predictor: "Predictor") -> None:
+        """Work until `stop`."""
+        goal, steps = None, None
         while not self._stopped:
-            with self._changed:
-                if not self._jobs:
-                    self._changed.wait(0.5)  # on Windows, Ctrl-C cannot end a wait that has no limit
+            with self._wake:
+                is_new, goal = self.goal is not goal, self.goal
+                job = self._jobs.popleft() if self._jobs and not is_new else None
+                if not (is_new or job or steps):
+                    self._wake.wait(0.2)  # on Windows, Ctrl-C cannot end a wait that has no limit
                     continue
-                job = self._jobs.pop(next(iter(self._jobs)))
+            if is_new and goal:
+                steps = self._steps(predictor, goal)
             try:
-                job()
-            except FewpointError as error:
-                self._on_error(str(error))
+                with progress.listening(self._report):
+                    if job:
+                        job(predictor)
+                    elif steps and not next(steps, False):
+                        steps = None
+            except _Superseded:
+                steps = None
+            except Exception as error:
+                steps, self.failure = None, explained(error)
+            if job or not steps:
+                self.progress = ""
+            self._on_change()
 
-    def learn(self, revision: Revision) -> Guess | None:
-        """None while fewer than two classes have clicks."""
-        if self._guess and self._guess.revision.rows == revision.rows:
-            self._guess = replace(self._guess, revision=revision)
-        else:
-            self._guess = self._learn(revision)
-        return self._guess
+    def separate(self, predictor: "Predictor") -> Objects:
+        """The objects of the predictor's present model."""
+        if self.objects is None or self.objects.serial != predictor.serial:
+            whole = predictor.session.predict() if predictor.session.plan.object_classes else None
+            self.objects = Objects(whole, predictor.numbers, predictor.serial)
+        return self.objects
 
-    def suggest(self, revision: Revision) -> int | None:
-        """A shown point not offered before: a click that looks mistaken, or else the point most worth one."""
-        self.learn(revision)
-        found = self._session.suggest(1, among=self._shown.index, skip=self._offered)
-        best = [*(doubt.index for doubt in found.doubts), *found.index.tolist()][:1]
-        self._offered += best
-        return int(self._shown.find(best)[0]) if best else None
+    def _steps(self, predictor: "Predictor", goal: Goal) -> Iterator[bool]:
+        """Points whose features are at hand come first and all at once, and then the others by tiles."""
+        predictor.follow(goal.revision)
+        self.starting, learned = predictor.starting, goal.revision.can_learn
+        index = self._points.of_nodes(goal.nodes)["index"].astype(np.int64)
+        guesses = self.guesses.get(goal.nodes)
 
-    def export(self, revision: Revision, files: Files, on_progress: progress.Listener) -> None:
-        """Do what `segment` does with these clicks."""
-        from fewpoint.session import Session
+        def classify(rows: np.ndarray) -> None:
+            numbers, confidence = predictor.classify(index[rows])
+            guesses["number"][rows], guesses["confidence"][rows] = numbers, np.rint(255 * confidence)
+            guesses["model"][rows] = predictor.serial
+            guesses["described"][rows] |= learned
+            self.guesses.put(goal.nodes, guesses)
 
-        with progress.listening(on_progress):
-            session = Session(files.scan, _labels(revision), up=self._shown.scan.up, **vars(self._settings))
-            session.save(files.result, model=files.model, overwrite=files.overwrite)
-        log.info("Wrote %s and %s", files.result, files.model)
+        if learned and len(
+            rows := np.flatnonzero(guesses["described"] & (guesses["model"] != predictor.serial))
+        ):
+            classify(rows)
+        if len(rows := np.flatnonzero(guesses["model"] != predictor.serial)):
+            yield True
+            for part in predictor.session.by_tile(index[rows]):
+                with progress.listening(None):
+                    classify(rows[part])
+                self._report("Classifying the view", (guesses["model"] == predictor.serial).sum(), len(index))
+                yield True
+        if goal.objects:
+            yield True
+            with progress.listening(partial(self._report_unless_superseded, goal)):
+                self.separate(predictor)
+        self.reached, self.progress = goal, ""
+        yield True
 
-    def _learn(self, revision: Revision) -> Guess | None:
-        session = self._session
-        session.remove(session.labels.scans[0].index)
-        session.add(_labels(revision))
-        clicked = session.labels.scans[0].among(self._shown.index)
-        if len(np.unique(clicked.classes)) < 2:
-            return None
-        probabilities, table = session.probabilities(self._shown.index), session.plan.classes
-        probabilities[clicked.index] = np.eye(len(table))[table.numbers(clicked.classes)]
-        name_at = {click.point: click.name for click in revision.clicks}
-        labels = session.labels.scans[0]
-        names = {code: name_at[point] for code, point in zip(labels.classes, labels.index, strict=True)}
-        return Guess(
-            revision,
-            [names[code] for code in table],
-            probabilities,
-            probabilities.argmax(1),
-            probabilities.max(1),
-        )
+        rows = np.flatnonzero(~guesses["described"])  # so that the first labels take effect at once
+        for part in predictor.own.by_tile(index[rows]) if len(rows) else ():
+            with progress.listening(None):
+                predictor.own.prepare(index[rows[part]])
+            guesses["described"][rows[part]] = True
+            self.guesses.put(goal.nodes, guesses, visible=False)
+            yield True
+
+    def _report_unless_superseded(self, goal: Goal, task: str, done: float, total: float) -> None:
+        """Objects need the whole scan. That is given up, between tiles, if the labels change."""
+        now = self.goal or goal
+        if not now.objects or now.revision.model_inputs != goal.revision.model_inputs:
+            raise _Superseded
+        self._report("Separating objects", done, total)
+
+    def _report(self, task: str, done: float, total: float) -> None:
+        if (text := f"{task}, {done / (total or 1):.0%}") != self.progress:
+            self.progress = text
+            self._on_change()
 
 
-def _labels(revision: Revision) -> Labels:
-    """The clicks, whose points are known. One that was given two classes is left out, as in `segment`."""
-    codes, names = assign_codes(key_of(click.name) for click in revision.clicks)
-    rows = [(click.point, codes[key_of(click.name)], click.instance) for click in reversed(revision.clicks)]
-    index, classes, instance = np.array(rows, np.int64).reshape(-1, 3).T
-    labels = ScanLabels.join([ScanLabels(index, classes.astype(np.uint8), instance)])
-    clashing = index[labels.classes[np.searchsorted(labels.index, index)] != classes]
-    return Labels((labels,), names).without(clashing)
+def explained(error: Exception) -> str:
+    """Log a failure, and word it for the page."""
+    if isinstance(error, FewpointError):
+        log.error("%s", error)
+        return str(error)
+    log.error("The labeller failed to do that. Your labels so far are saved.", exc_info=error)
+    return f"That failed with {type(error).__name__}; the terminal says where. Your labels are saved."

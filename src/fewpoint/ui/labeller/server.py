@@ -1,98 +1,80 @@
-"""A viser server that only its own page can talk to, and whose page sends all that the user does.
+"""Listening for the page, and opening it."""
 
-Browsers let any site open a websocket to 127.0.0.1, and viser accepts them all and has no hook to refuse
-one. So while viser starts, the function that it listens with is wrapped in one that checks each request.
-"""
-
-import io
-import ipaddress
+import errno
+import secrets
 import socket
+import sys
+import webbrowser
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from http import HTTPStatus
-from importlib.resources import files
-from typing import Any
-from unittest.mock import patch
+from contextlib import contextmanager
+from html import escape
+from os import environ
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
 
-import viser
-import websockets.asyncio.server
-from websockets.asyncio.server import ServerConnection
-from websockets.http11 import Request, Response
+import uvicorn
+from starlette.types import ASGIApp
 
 from fewpoint.core.errors import FewpointError
+from fewpoint.ui.labeller.access import Guard
 
-
-def refusal(request: Request, listening_on: str) -> str | None:
-    """Why `request` must not be served, or None if it may be."""
-    hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
-    if len(hosts) != 1 or not _is_our_name(hosts[0].lower(), listening_on):
-        return "Open the address that fewpoint printed, or give this machine's name as --host."
-    if any(origin.lower().partition("://")[2] != hosts[0].lower() for origin in origins):
-        return "Pages of other sites may not connect."
-    if "?" in request.path:  # with ?websocket=..., viser's page would run another server's scripts as ours
-        return "Open this address without the part from '?' on."
-    return None
-
-
-def _is_our_name(host: str, listening_on: str) -> bool:
-    """A foreign site can point its own name at this machine, but cannot be an address or one of our names."""
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    try:
-        ipaddress.ip_address(name)
-    except ValueError:
-        return name in ("localhost", listening_on.lower(), socket.gethostname().lower())
-    return True
-
-
-def _unthrottle(response: Response) -> None:
-    """Add to viser's page the script that keeps picks and clicks in order."""
-    if response.headers.get("Content-Type", "").startswith("text/html"):
-        script = (files("fewpoint.ui.labeller") / "unthrottle.js").read_bytes()
-        response.body = bytes(response.body).replace(b"<script", b"<script>%s</script><script" % script, 1)
-        del response.headers["Content-Length"]
-        response.headers["Content-Length"] = str(len(response.body))
-
-
-def address(server: viser.ViserServer) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.get_host(), server.get_host())
-    return f"http://{f'[{host}]' if ':' in host else host}:{server.get_port()}"
+_PORTS_TRIED = 100
 
 
 @contextmanager
-def serving(host: str, port: int) -> Iterator[viser.ViserServer]:
-    """Listen on `port`, or on the next free one; 0 picks any."""
-    try:  # on an address that is not this machine's, viser would wait for ever
-        family, _, _, _, place = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0]
-        socket.create_server(place, family=family).close()
+def serving(app: ASGIApp, host: str, port: int) -> Iterator[str]:
+    """Serve on another thread at `port` or the next free one, with 0 for any, and yield the address."""
+    token = secrets.token_urlsafe(24)
+    config = uvicorn.Config(
+        Guard(app, host, token),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+    )
+    server = uvicorn.Server(config)
+    with _listen(host, port) as listener:
+        shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        address = (
+            f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}/?token={token}"
+        )
+        thread = Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def opening(address: str) -> Iterator[None]:
+    """Open a browser by way of a private file, since other accounts can read a command's arguments."""
+    has_screen = sys.platform != "linux" or environ.get("DISPLAY") or environ.get("WAYLAND_DISPLAY")
+    with TemporaryDirectory(prefix="fewpoint-") as folder:
+        if has_screen:  # with none, a text browser would take over the terminal
+            page = Path(folder, "open.html")
+            page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={escape(address)}">')
+            Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        yield
+
+
+def _listen(host: str, first: int) -> socket.socket:
+    try:
+        family = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0][0]
+        for port in range(first, first + _PORTS_TRIED):
+            try:
+                listener = socket.create_server((host, port), family=family)
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:
+                    raise
+            else:
+                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                return listener
     except (OSError, UnicodeError) as error:
         raise FewpointError(
-            f"Cannot listen on '{host}': {error}. Give one of this machine's addresses."
+            f"Cannot listen on '{host}': {error}. Give one of this machine's addresses, or another --port."
         ) from error
-
-    serve, guarded = websockets.asyncio.server.serve, []
-
-    def guarded_serve(*arguments: Any, process_request: Any, **options: Any) -> Any:
-        def check(connection: ServerConnection, request: Request) -> Response | None:
-            if reason := refusal(request, host):
-                return connection.respond(HTTPStatus.FORBIDDEN, reason)
-            if "Accept-Encoding" in request.headers:  # a zipped page could not be added to
-                del request.headers["Accept-Encoding"]
-            if response := process_request(connection, request):
-                response.headers["Content-Security-Policy"] = "frame-ancestors 'none'"
-                _unthrottle(response)
-            return response
-
-        guarded.append(True)
-        return serve(*arguments, process_request=check, **options)
-
-    with patch.object(websockets.asyncio.server, "serve", guarded_serve), redirect_stdout(io.StringIO()):
-        server = viser.ViserServer(host, port, verbose=False)
-    try:
-        if not guarded:
-            raise FewpointError(
-                f"With viser {viser.__version__}, other sites' pages cannot be kept out. Install viser 1.1.1."
-            )
-        yield server
-    finally:
-        with redirect_stdout(io.StringIO()):
-            server.stop()
+    raise FewpointError(f"The {_PORTS_TRIED} ports from {first} are all in use. Give another --port.")

@@ -1,88 +1,185 @@
-"""Where the user is in their work, and how that is put to them."""
+"""What the page is told: the whole state as JSON, and the facts about one point. See `web/types.d.ts`."""
 
-from dataclasses import dataclass
+from collections import Counter
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from fewpoint.ui.labeller.clicks_file import Revision
-from fewpoint.ui.labeller.files import Files
-from fewpoint.ui.labeller.learner import Guess
-from fewpoint.ui.labeller.shown import Shown
+from fewpoint.ui.class_list import KEYS
+from fewpoint.ui.labeller import looks, status
+from fewpoint.ui.labeller.actions.display import FIELD
+from fewpoint.ui.labeller.objects import Objects
+from fewpoint.ui.labeller.painter import MODEL_LOOKS
+from fewpoint.ui.labeller.points.scan_points import ScanPoints
+from fewpoint.ui.labeller.starting_classes import STANDARD
+from fewpoint.ui.labeller.workspace import Workspace
 from fewpoint.ui.wording import counted, length
 
+Json = dict[str, Any]
 
-@dataclass
-class State:
-    """All that the labeller shows and the clicks file does not hold.
 
-    Attributes:
-        own_look: The last way of colouring that needs no model.
-        wanted_look: The way that the user chose; None shows the prediction once there is one.
-        chosen, instance: The class and the object id that clicks give.
-        suggested: The shown point that waits for an answer.
-        learned_from: The revision that `guess` and `objects` are up to date with.
-    """
+def state_of(work: Workspace) -> Json:
+    with work.lock:
+        display, revision, review = work.painter().display, work.revision, work.review
+        own_looks = [name for name in work.looks if not name.startswith(FIELD)]
+        fields = [[FIELD + name, name] for name in looks.field_names(work.points)]
+        return {
+            "version": work.version,
+            "scan": _scan(work.points, len(work.points.nodes)),
+            "colouring": work.painter_serial,
+            "pins": str(hash((revision.classes, revision.labelling, display.labels))),
+            "classes": _classes(work),
+            "standard": [[code, name] for code, name in STANDARD.items() if code],
+            "keys": KEYS,
+            "looks": {"model": MODEL_LOOKS, "scan": own_looks, "fields": fields},
+            "look": display.look,
+            "legend": _legend(work),
+            "showsLabels": display.labels,
+            "hidesSome": bool(
+                display.hidden_classes or display.hidden_values or display.hidden_objects or display.isolated
+            ),
+            "canUndo": bool(work.history.past),
+            "canRedo": bool(work.history.future),
+            "canKeep": not revision.can_learn and bool(work.learner.guesses.version),
+            "marking": bool(work.instance),
+            "selection": _selection(work),
+            "asking": review.kind,
+            "question": _question(work),
+            "places": len(review.places),
+            "audited": work.audited[1] if work.audited[0] == revision.model_inputs else "",
+            "focus": work.focus,
+            "notice": [work.notice.serial, work.notice.text, work.notice.is_error],
+            "prompt": status.prompt(work),
+            "saved": status.saved(work),
+            "prediction": status.prediction(work),
+            "export": status.export(work),
+        }
 
-    own_look: str
-    wanted_look: str | None = None
-    chosen: str | None = None
-    instance: int = 0
-    searching: bool = False
-    suggested: int | None = None
-    learned_from: Revision | None = None
-    guess: Guess | None = None
-    objects: np.ndarray | None = None
-    exporting: str = ""
-    export_note: str = ""
 
-    @property
-    def look(self) -> str:
-        return self.wanted_look or ("prediction" if self.guess else self.own_look)
+def point_facts(work: Workspace, node: int | None, point: int) -> str:
+    """A point's position in the file's coordinates, and what is known of it."""
+    index = np.array([point])
+    places = (8, 8, 3) if work.points.frame.projection else (3, 3, 3)
+    facts = [
+        "  ".join(
+            f"{a} {v:.{p}f}" for a, v, p in zip("xyz", work.points.stored.take(index)[0], places, strict=True)
+        )
+    ]
+    with work.lock:
+        painter, entries, revision = work.painter(), work.entries, work.revision
+    if len(label := revision.labels.scans[0].among(index)):
+        facts.append(f"labelled {revision.codes[int(label.classes[0])].name}")
+    elif node is not None and painter.display.look in MODEL_LOOKS:
+        for guess in work.learner.guesses.get([node])[work.points.of_nodes([node])["index"] == point]:
+            facts += [
+                f"{e.name}, {guess['confidence'] / 255:.0%}" for e in entries if guess["number"] in e.numbers
+            ]
+    if painter.objects and (instance := painter.objects.id_at(point)):
+        facts.append(f"object {instance}")
+    if painter.display.look.startswith(FIELD):
+        value = painter.scan_look.values(work.points.at(index))[0]
+        facts.append(f"{painter.display.look.removeprefix(FIELD)} {painter.scan_look.text(value)}")
+    return " · ".join(facts)
 
-    def choose(self, name: str | None) -> None:
-        """An object has one class, so choosing another ends it."""
-        self.chosen, self.instance = name, self.instance if name == self.chosen else 0
 
-    def learned(self, revision: Revision, guess: Guess | None, objects: np.ndarray | None) -> None:
-        self.learned_from, self.guess, self.objects = revision, guess, objects
+@lru_cache(1)
+def _scan(points: ScanPoints, nodes: int) -> Json:
+    """The box leaves out stray points. It grows with the number of `nodes`."""
+    xyz = points.sample["xyz"].astype(np.float64)
+    low, high = np.percentile(xyz, [0.05, 99.95], axis=0)
+    margin = 0.1 * (high - low)
+    near = xyz[((xyz >= low - margin) & (xyz <= high + margin)).all(1)]
+    near = near if len(near) else xyz
+    return {
+        "name": points.scan.name,
+        "count": points.scan.count,
+        "nodes": nodes,
+        "box": [near.min(0).tolist(), near.max(0).tolist()],
+        "gap": float(np.median(points.sample["gap"])),
+        "datum": float(points.origin[2]),
+        "unit": _unit(points),
+    }
 
-    def exported(self, note: str) -> None:
-        self.exporting, self.export_note = "", note
 
-    def prompt(self, revision: Revision, shown: Shown) -> str:
-        """What to do next."""
-        if self.searching:
-            return "Looking for the most useful point..."
-        if self.suggested is not None:
-            height = length(float(f"{shown.stage.height(self.suggested):.2g}"), shown.metres_per_unit)
-            guess = self.guess and f" Guess: {self.guess.names[self.guess.classes[self.suggested]]}."
-            if click := revision.click_at(int(shown.index[self.suggested])):
-                guess = f" It was clicked as {click.name}, which looks wrong."
-            return f"Pick a class for the pink point, {height} up.{guess or ''} N skips, Esc stops."
-        if self.chosen is None:
-            return "Name your classes below, such as: ground, building, tree. Then press Enter."
-        if self.instance:
-            return f"Object {self.instance}: click one {self.chosen} five times. O starts another, Esc stops."
-        clicked = {click.name for click in revision.clicks}
-        if len(clicked) < 2 or self.chosen not in clicked:
-            return f"Click a few points of {self.chosen}, then of each other class."
-        if self.look == "object" and self.objects is not None and not self.objects.any():
-            return "There are no objects yet. Pick a class, press O, and click one."
-        return f"Click points of {self.chosen} that have the wrong colour, or press N for a suggestion."
+def _unit(points: ScanPoints) -> str:
+    return length(1, points.frame.metres_per_unit).partition(" ")[2] or "units"
 
-    def status(self, revision: Revision, shown: Shown, files: Files) -> list[str]:
-        if self.learned_from is None:
-            model = "Measuring the scan. You can click already."
-        elif self.learned_from != revision:
-            model = "Learning..."
-        else:
-            model = (
-                "The prediction is up to date." if self.guess else "A prediction needs clicks in two classes."
+
+def _classes(work: Workspace) -> list[Json]:
+    labels, shares, listed = Counter[str](), work.learner.guesses.shares, []
+    for row in work.revision.labelling:
+        labels[row.name] += len(row.points)
+    for entry in work.entries:
+        own, drawn = entry.own, [shares[number] for number in entry.numbers if number in shares]
+        if own or drawn:
+            listed.append(
+                {
+                    "number": entry.numbers[0],
+                    "name": entry.name,
+                    "meaning": STANDARD.get(int(entry.name), "") if entry.name.isdecimal() else "",
+                    "colour": entry.colour,
+                    "code": entry.code,
+                    "key": own.key if own else "",
+                    "listed": bool(own),
+                    "chosen": bool(own and own.id == work.chosen),
+                    "labels": labels[entry.name] if own else 0,
+                    "share": float(sum(drawn)) if drawn else None,
+                    "objects": entry.name in work.revision.split,
+                    "hidden": not work.display.hidden_classes.isdisjoint(entry.numbers),
+                }
             )
-        count, total = len(shown.index), shown.scan.count
-        return [
-            f"{counted(len(revision.clicks), 'click')} in {files.clicks.name}.",
-            model,
-            f"Showing {f'{count:,} of' if count < total else 'all'} {total:,} points, by {self.look}.",
-            self.exporting or self.export_note,
-        ]
+    return listed
+
+
+def _legend(work: Workspace) -> Json:
+    painter = work.painter()
+    look = painter.display.look
+    if look not in MODEL_LOOKS or not painter.guessed:
+        return painter.scan_look.legend() | {"hidden": sorted(painter.display.hidden_values)}
+    if look == "Confidence":
+        return looks.ramp_legend("confidence", ["0", "50%", "100%"])
+    if look == "Objects" and painter.objects:
+        if count := painter.objects.count:
+            return {"note": f"{counted(count, 'object')}, each in a colour. Grey is none."}
+        return {"note": "No objects yet. Tick Objects in a class's menu, or press O and click one."}
+    return {}
+
+
+def _selection(work: Workspace) -> Json | None:
+    point, objects = work.display.selected, work.learner.objects
+    if point is None:
+        return None
+    if objects is None or not objects.id_at(point):
+        title, facts = "No object here" if objects else "Separating objects…", []
+    else:
+        number = objects.class_number(point)
+        name = next((entry.name for entry in work.entries if number in entry.numbers), "")
+        title, facts = f"Object {objects.id_at(point)}: {name}", _measures(work.points, objects, point)
+    at = work.points.at(np.array([point]))["xyz"][0].tolist()
+    return {"title": title, "facts": facts, "at": at, "isolated": work.display.isolated}
+
+
+@lru_cache(1)
+def _measures(points: ScanPoints, objects: Objects, point: int) -> list[str]:
+    members, sure = objects.members(point), objects.outline_confidence(point)
+    x, y, z = np.ptp(points.at(members)["xyz"], axis=0)
+    size = f"{x:.3g} × {y:.3g} {_unit(points)}, and {z:.3g} {_unit(points)} tall"
+    return [counted(len(members), "point"), size, *([] if sure is None else [f"Outline {sure:.0%} sure"])]
+
+
+def _question(work: Workspace) -> Json | None:
+    if not (question := work.review.question):
+        return None
+    cutout = question.cutout
+    height = f"{cutout.height:.{1 if cutout.radius > 5 else 2}f} {_unit(work.points)}"
+    return {
+        "serial": work.review.serial,
+        "title": question.title,
+        "note": question.note,
+        "height": f"{height} above the lowest points near it",
+        "centre": cutout.centre.tolist(),
+        "floor": float(cutout.centre[2] - cutout.height),
+        "radius": cutout.radius,
+        "hasPrevious": question.kind == "place" and question.step > 0,
+    }

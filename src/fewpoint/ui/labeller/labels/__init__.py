@@ -1,0 +1,1 @@
+"""The user's classes and labels: their edits, their history and their files."""

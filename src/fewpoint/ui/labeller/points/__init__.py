@@ -1,0 +1,1 @@
+"""The scan as the page draws it: in levels of detail, from a temporary file."""

@@ -1,0 +1,45 @@
+"""A point's surroundings, cut out so that a person can tell what it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewpoint.ui.labeller.points.scan_points import ScanPoints
+
+_GAPS_AROUND, _ENOUGH = 36, 40_000
+_GROUND_REACH = 0.4  # of the radius
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """The `POINT`s within `radius` of one of them.
+
+    Attributes:
+        point: Its position in the scan.
+        centre: (3,) where it lies on the page.
+        height: How far it is above the lowest points near it.
+    """
+
+    points: np.ndarray
+    point: int
+    centre: np.ndarray
+    radius: float
+    height: float
+
+    @classmethod
+    def around(cls, scan: ScanPoints, place: np.ndarray) -> "Cutout":
+        """About the point nearest to a place on the page. It is wide enough to show a tall thing whole."""
+        nearest = _nearest(scan.sample, place)
+        reach = float(np.linalg.norm(nearest["xyz"] - place))
+        nearest = _nearest(scan.around(place, 1.001 * reach + 1e-6, scan.scan.count), place)
+        centre, radius = nearest["xyz"].astype(np.float64), _GAPS_AROUND * float(nearest["gap"]) or 1.0
+        below = scan.around(centre, _GROUND_REACH * radius, _ENOUGH)["xyz"][:, 2]
+        height = float(centre[2] - np.percentile(below, 1))
+        radius = max(radius, 0.7 * height)
+        return cls(
+            scan.around(centre, radius, _ENOUGH), int(nearest["index"]), centre, radius, max(height, 0)
+        )
+
+
+def _nearest(points: np.ndarray, place: np.ndarray) -> np.void:
+    return points[np.square(points["xyz"] - place).sum(1).argmin()]

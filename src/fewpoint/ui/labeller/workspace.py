@@ -1,0 +1,171 @@
+"""All that one run of the labeller holds. Whoever reads or changes it holds its lock."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from threading import Condition
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from fewpoint.core.settings import Settings
+from fewpoint.io import Scan
+from fewpoint.ui.labeller import legend, looks
+from fewpoint.ui.labeller.files import Files
+from fewpoint.ui.labeller.labels.history import History
+from fewpoint.ui.labeller.labels.revision import Revision
+from fewpoint.ui.labeller.learner import Goal, Learner, explained
+from fewpoint.ui.labeller.painter import MODEL_LOOKS, Display, Painter
+from fewpoint.ui.labeller.points import levels
+from fewpoint.ui.labeller.points.scan_points import ScanPoints
+from fewpoint.ui.labeller.questions import Review, read_places
+
+if TYPE_CHECKING:
+    from fewpoint.ui.labeller.predictor import Predictor
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the page tells the user once."""
+
+    serial: int = 0
+    text: str = ""
+    is_error: bool = False
+
+
+class Workspace:
+    """The scan, the labels, and where the user is in their work.
+
+    Attributes:
+        version: Grows with each change that the page may need to show.
+        ready: Whether the scan and the labels have been read.
+        chosen, instance: The id of the class that labels get, and their object or "".
+        focus: The box that the camera was last sent to, with a number that grows each time.
+        busy: The slow things in hand, in words, by the kind of each.
+        exported, audited: The `model_inputs` of the last export and audit, and the audit's result.
+    """
+
+    def __init__(self, scan: Scan, files: Files, settings: Settings, budget: int) -> None:
+        self.files, self.settings, self.budget = files, settings, budget
+        self.lock, self.version, self.ready = Condition(), 0, False
+        self.points, self.history = ScanPoints(scan), History(files.clicks, files.audit)
+        self.learner = Learner(self.points, self.touch)
+        self.review = Review(read_places(files.places) if files.places else [])
+        self.display, self.notice = Display("Prediction", "Height"), Notice()
+        self.looks: dict[str, looks.Look] = {}
+        self.chosen: int | None = None
+        self.instance = ""
+        self.focus: tuple[int, list[list[float]]] = (0, [])
+        self.busy: dict[str, str] = {}
+        self.exported: tuple[object, ...] | None = None
+        self.audited: tuple[tuple[object, ...], str] = ((), "")
+        self.nodes: tuple[int, ...] = ()
+        self._entries = lru_cache(1)(lambda revision, _: legend.entries(revision, self.learner.starting))
+        self._painter: Painter | None = None
+        self.painter_serial = 0
+
+    @property
+    def revision(self) -> Revision:
+        return self.history.revision
+
+    @property
+    def entries(self) -> tuple[legend.Entry, ...]:
+        return self._entries(self.revision, len(self.learner.starting))
+
+    def load(self) -> Iterator[None]:
+        """Read the scan and then the labels, with a pause after each chunk of the scan but the last."""
+        points = self.points
+        for _ in points.read():
+            with self.changing():
+                self.looks["Height"] = looks.Height(points, points.sample)
+                if photo := looks.photo_of(points):
+                    self.looks["Colour"] = photo
+                    self.show(own_look="Colour")
+            if points.read_so_far < points.scan.count:
+                yield
+        self.history.resume(points.scan, self.settings.objects or ())
+        with self.changing():
+            self.ready = True
+            self.nodes = self.nodes or tuple(self.look_at(levels.View(np.zeros((0, 4))))[0].tolist())
+
+    def learn(self) -> None:
+        """Keep the prediction up to date until the learner is stopped. Only this imports torch."""
+        from fewpoint.ui.labeller.predictor import Predictor
+
+        self.learner.run(Predictor(self.points.scan, self.files, self.settings))
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Hold the lock for a change, and then tell the learner and the page."""
+        with self.lock:
+            try:
+                yield
+            finally:
+                if self.chosen not in [each.id for each in self.revision.classes]:
+                    self.chosen, self.instance = next((each.id for each in self.revision.classes), None), ""
+                if self.ready:
+                    self.learner.aim(Goal(self.revision, self.nodes, self.display.needs_objects))
+                self.touch()
+
+    def touch(self) -> None:
+        with self.lock:
+            self.version += 1
+            self.lock.notify_all()
+
+    def look_at(self, view: levels.View) -> tuple[np.ndarray, np.ndarray]:
+        """Choose the nodes to draw, as `levels.choose` does. Those are the ones that get classified."""
+        nodes, growth = levels.choose(self.points.nodes, self.points.depth, view, self.budget)
+        if (drawn := tuple(sorted(nodes.tolist()))) != self.nodes:
+            with self.changing():
+                self.nodes = drawn
+        return nodes, growth
+
+    def show(self, **changes: Any) -> None:
+        self.display = replace(self.display, **changes)
+
+    def tell(self, text: str, *, is_error: bool = False) -> None:
+        self.notice = Notice(self.notice.serial + 1, text, is_error)
+
+    def fly_to(self, low: np.ndarray, high: np.ndarray) -> None:
+        self.focus = self.focus[0] + 1, [low.tolist(), high.tolist()]
+
+    def slowly(
+        self, kind: str, doing: str, work: Callable[["Predictor"], T], then: Callable[[T], None]
+    ) -> None:
+        """Have the learner do `work` once it has the present labels, and pass the result to `then`."""
+        self.busy[kind] = doing
+        self.learner.aim(Goal(self.revision, self.nodes, self.display.needs_objects))
+        self.learner.submit(lambda predictor: self.finish(kind, lambda: work(predictor), then))
+
+    def finish(self, kind: str, work: Callable[[], T], then: Callable[[T], None]) -> None:
+        """Do a slow thing that is listed in `busy`. Only `then` holds the lock. A failure is told."""
+        try:
+            result = work()
+            with self.changing():
+                self.busy.pop(kind, None)
+                then(result)
+        except Exception as error:
+            with self.changing():
+                self.busy.pop(kind, None)
+                self.tell(explained(error), is_error=True)
+                if not self.review.question:
+                    self.review.ask(None)
+
+    def painter(self) -> Painter:
+        """The present one. `painter_serial` grows whenever that differs from the last."""
+        display, revision = self.display, self.revision
+        by_model = display.look in MODEL_LOOKS or display.hidden_classes
+        painter = Painter(
+            display,
+            self.looks[display.own_look],
+            tuple((entry.numbers, entry.colour) for entry in self.entries),
+            Revision(revision.classes, tuple(row for row in revision.labelling if len(row.points) > 1)),
+            self.learner.objects if display.needs_objects else None,
+            self.learner.guesses.version if by_model else 0,
+        )
+        if self._painter is None or painter != self._painter:
+            self._painter, self.painter_serial = painter, self.painter_serial + 1
+        return self._painter
