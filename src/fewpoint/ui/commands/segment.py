@@ -69,7 +69,7 @@ def segment(
             from fewpoint.ui.report import report_on
 
             with recording(report, overwrite=overwrite):
-                report_on(report, session.model, result, found.scans[0])
+                report_on(report, session.model, result, found.scans[0], label_paths(labels))
     console.print_model(session.model, result.counts())
     if answers:
         from fewpoint.products import audit as auditing

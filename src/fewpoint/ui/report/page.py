@@ -1,9 +1,10 @@
 """The report's page. Every piece of a user's text passes through `escape` on its way in."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from importlib.resources import files
 from os import PathLike
+from pathlib import Path
 from string import Template
 
 import numpy as np
@@ -18,14 +19,24 @@ from fewpoint.io.fields import COLOURS
 from fewpoint.model import Model
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.ui import wording
+from fewpoint.ui.class_list import chosen_colours
 from fewpoint.ui.colours import css, own_colours
 from fewpoint.ui.report.figures import Subject, figures
 
 _MOST_POINTS, _MOST_CLICKS = 600_000, 2000
 
 
-def report_on(path: str | PathLike[str], model: Model, result: StoredPrediction, labels: ScanLabels) -> None:
-    """Write the report from a sample of the points and of the clicks, so that a scan of any size has one."""
+def report_on(
+    path: str | PathLike[str],
+    model: Model,
+    result: StoredPrediction,
+    labels: ScanLabels,
+    label_files: Iterable[Path] = (),
+) -> None:
+    """Write the report from a sample of the points and of the clicks, so that a scan of any size has one.
+
+    Classes have the colours that the labeller gave them in `label_files`.
+    """
     scan, shown = result.scan, sample_index(len(labels), _MOST_CLICKS, np.random.default_rng(0))
     cloud, prediction = result.sample(_MOST_POINTS, [name for name in COLOURS if name in scan.field_names])
     write_report(
@@ -39,6 +50,7 @@ def report_on(path: str | PathLike[str], model: Model, result: StoredPrediction,
         clicks=model.clicks,
         predicted=result.counts(),
         estimate=model.estimate,
+        label_files=label_files,
     )
 
 
@@ -54,6 +66,7 @@ def write_report(
     clicks: Mapping[int, int],
     predicted: Mapping[int, int],
     estimate: Estimate | None,
+    label_files: Iterable[Path] = (),
 ) -> None:
     """Write the page to `path`.
 
@@ -62,6 +75,8 @@ def write_report(
     """
     codes = wording.class_codes(plan.classes, predicted)
     palette, labels = plan.classes.palette(codes), sum(clicks.values())
+    for code, colour in chosen_colours(label_files, plan.classes).items():
+        palette[code] = colour
     placed = has_position(cloud.xyz)
     pictures = ""
     if placed.any():
