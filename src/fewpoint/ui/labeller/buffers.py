@@ -33,7 +33,7 @@ def pins(work: Workspace) -> bytes:
 def cutout(work: Workspace) -> bytes:
     """A cloud of the present question's surroundings, in the scan's own colours or else by height."""
     with work.lock:
-        question, look = work.review.question, work.looks[work.display.own_look]
+        question, look = work.review.question, work.looks[work.plain_look]
     if not question:
         return b""
     points = question.cutout.points

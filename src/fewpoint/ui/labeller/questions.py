@@ -41,6 +41,7 @@ class Review:
     Attributes:
         kind: What is being stepped through, if anything.
         question: The one that waits for an answer; None while the next is being found.
+        blind: Whether the prediction is kept off the screen, so that it does not sway the answers.
         serial: Grows with each change of question, so that an answer can name the one that was seen.
         answered: Each question that was answered, with the revision before its answer.
         offered: The points that have been suggested.
@@ -50,6 +51,7 @@ class Review:
     places: list[Place]
     kind: Kind | None = None
     question: Question | None = None
+    blind: bool = False
     serial: int = 0
     next_place: int = 0
     answered: list[tuple[Revision, Question]] = field(default_factory=list)
@@ -57,6 +59,8 @@ class Review:
     objects_seen: list[int] = field(default_factory=list)
 
     def ask(self, kind: Kind | None, question: Question | None = None) -> None:
+        if kind != self.kind:
+            self.blind = kind in ("suggestion", "audit")
         self.kind, self.question, self.serial = kind, question, self.serial + 1
 
 

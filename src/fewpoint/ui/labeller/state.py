@@ -11,6 +11,7 @@ from fewpoint.ui.labeller import looks, status
 from fewpoint.ui.labeller.actions.display import FIELD
 from fewpoint.ui.labeller.objects import Objects
 from fewpoint.ui.labeller.painter import MODEL_LOOKS
+from fewpoint.ui.labeller.points.extent import Extent
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 from fewpoint.ui.labeller.starting_classes import STANDARD
 from fewpoint.ui.labeller.workspace import Workspace
@@ -85,17 +86,15 @@ def point_facts(work: Workspace, node: int | None, point: int) -> str:
 
 @lru_cache(1)
 def _scan(points: ScanPoints, nodes: int) -> Json:
-    """The box leaves out stray points. It grows with the number of `nodes`."""
-    xyz = points.sample["xyz"].astype(np.float64)
-    low, high = np.percentile(xyz, [0.05, 99.95], axis=0)
-    margin = 0.1 * (high - low)
-    near = xyz[((xyz >= low - margin) & (xyz <= high + margin)).all(1)]
-    near = near if len(near) else xyz
+    """It grows with the number of `nodes`."""
+    extent = Extent.of(points.sample["xyz"])
     return {
         "name": points.scan.name,
         "count": points.scan.count,
         "nodes": nodes,
-        "box": [near.min(0).tolist(), near.max(0).tolist()],
+        "box": extent.box.tolist(),
+        "outline": extent.outline.tolist(),
+        "yaw": extent.yaw,
         "gap": float(np.median(points.sample["gap"])),
         "datum": float(points.origin[2]),
         "unit": _unit(points),
@@ -180,6 +179,7 @@ def _question(work: Workspace) -> Json | None:
         "height": f"{height} above the lowest points near it",
         "centre": cutout.centre.tolist(),
         "floor": float(cutout.centre[2] - cutout.height),
+        "ceiling": cutout.ceiling,
         "radius": cutout.radius,
         "hasPrevious": question.kind == "place" and question.step > 0,
     }

@@ -47,7 +47,7 @@ def export(work: Workspace) -> tuple[str, str]:
     if work.exported is None:
         return "none", ""
     if work.exported != work.revision.model_inputs:
-        return "stale", f"{work.files.result.name} is out of date."
+        return "stale", "The export is out of date."
     return "done", f"Exported {work.files.result.name}."
 
 

@@ -75,6 +75,13 @@ class Workspace:
     def entries(self) -> tuple[legend.Entry, ...]:
         return self._entries(self.revision, len(self.learner.starting))
 
+    @property
+    def plain_look(self) -> str:
+        """The scan's own look that was last chosen, unless that could be of classes."""
+        if isinstance(self.looks[self.display.own_look], looks.Categories):
+            return "Colour" if "Colour" in self.looks else "Height"
+        return self.display.own_look
+
     def load(self) -> Iterator[None]:
         """Read the scan and then the labels, with a pause after each chunk of the scan but the last."""
         points = self.points
@@ -157,6 +164,8 @@ class Workspace:
     def painter(self) -> Painter:
         """The present one. `painter_serial` grows whenever that differs from the last."""
         display, revision = self.display, self.revision
+        if self.review.blind:
+            display = replace(display, look=self.plain_look, own_look=self.plain_look)
         by_model = display.look in MODEL_LOOKS or display.hidden_classes
         painter = Painter(
             display,

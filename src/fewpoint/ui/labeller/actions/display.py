@@ -21,6 +21,7 @@ def colour_by(work: Workspace, look: str) -> None:
 
     if look in MODEL_LOOKS or look in work.looks:
         own_look = work.display.own_look if look in MODEL_LOOKS else look
+        work.review.blind = False
         work.show(look=look, own_look=own_look, hidden_values=frozenset())
     elif look not in work.busy:
         name = look.removeprefix(FIELD)
@@ -31,7 +32,8 @@ def colour_by(work: Workspace, look: str) -> None:
 
 
 def flip_colours(work: Workspace) -> None:
-    colour_by(work, work.display.own_look if work.display.look in MODEL_LOOKS else "Prediction")
+    shown = work.painter().display
+    colour_by(work, shown.own_look if shown.look in MODEL_LOOKS else "Prediction")
 
 
 def toggle_labels(work: Workspace) -> None:

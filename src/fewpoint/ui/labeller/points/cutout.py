@@ -6,8 +6,8 @@ import numpy as np
 
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 
-_GAPS_AROUND, _ENOUGH = 36, 40_000
-_GROUND_REACH = 0.4  # of the radius
+_GAPS_AROUND, _ENOUGH = 30, 40_000
+_GROUND_REACH, _COVER_REACH, _HEADROOM = 0.4, 0.08, 0.15  # shares of the radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,14 @@ class Cutout:
         return cls(
             scan.around(centre, radius, _ENOUGH), int(nearest["index"]), centre, radius, max(height, 0)
         )
+
+    @property
+    def ceiling(self) -> float | None:
+        """The z above which to cut, to see the point from above; None if nothing covers it."""
+        offsets = self.points["xyz"] - self.centre
+        over = offsets[np.hypot(offsets[:, 0], offsets[:, 1]) < _COVER_REACH * self.radius, 2]
+        headroom = _HEADROOM * self.radius
+        return float(self.centre[2] + headroom) if (over > headroom).any() else None
 
 
 def _nearest(points: np.ndarray, place: np.ndarray) -> np.void:

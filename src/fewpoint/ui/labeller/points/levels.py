@@ -106,9 +106,9 @@ def _morton_order(xyz: np.ndarray) -> np.ndarray:
 
 
 def _gaps(xyz: np.ndarray) -> np.ndarray:
-    """Of points along the curve, the median distance to the next but one in each run."""
+    """Of points along the curve, a lowish distance to the next but one in each run."""
     if len(xyz) < 3:
         return np.zeros(len(xyz))
     steps = xyz[2:] - xyz[:-2]
     squares = np.pad(np.einsum("ij,ij->i", steps, steps), (0, 2 + -len(xyz) % _RUN), "symmetric")
-    return np.repeat(np.sqrt(np.sort(squares.reshape(-1, _RUN))[:, _RUN // 2]), _RUN)[: len(xyz)]
+    return np.repeat(np.sqrt(np.sort(squares.reshape(-1, _RUN))[:, 2 * _RUN // 5]), _RUN)[: len(xyz)]

@@ -2,7 +2,7 @@
 
 import { DOWN } from "./draw/camera.js";
 import { pointAt } from "./draw/picking.js";
-import { add, distance, dot, middle, subtract } from "./draw/vector.js";
+import { add, corners, distance, dot, middle, subtract } from "./draw/vector.js";
 
 /**
  * @import { Box, Vector } from "./types"
@@ -10,7 +10,7 @@ import { add, distance, dot, middle, subtract } from "./draw/vector.js";
  * @import { Server } from "./server.js"
  */
 
-const FREE = { yaw: -0.5, pitch: 0.65, flat: false };
+const FREE_PITCH = 0.6;
 const TURN = 0.006; // radians for a pixel of dragging
 const ZOOM = 0.0016; // for a pixel of scrolling
 const PIVOT_SLACK = 40;
@@ -30,7 +30,7 @@ export class Navigation {
   constructor(server, viewport) {
     this.#server = server;
     this.#viewport = viewport;
-    Object.assign(viewport.camera, FREE);
+    Object.assign(viewport.camera, { yaw: server.state.scan.yaw, pitch: FREE_PITCH });
     server.watchPart(
       ({ scan }) => scan.box,
       () => this.#untouched && this.home(),
@@ -51,14 +51,14 @@ export class Navigation {
   }
 
   home() {
-    this.#viewport.camera.frame(this.#server.state.scan.box);
+    this.#viewport.camera.frame(this.#server.state.scan.outline, 1.08);
     this.#viewport.jumped();
   }
 
   /** @param {Box} box */
   flyTo(box) {
     this.#untouched = false;
-    this.#viewport.camera.frame(box, 1.8);
+    this.#viewport.camera.frame(corners(box), 1.4);
     this.#viewport.jumped();
   }
 
@@ -70,7 +70,7 @@ export class Navigation {
     const { camera, cut } = this.#viewport;
     const centre = this.pivotAt(camera.width / 2, camera.height / 2);
     camera.zoom(centre, 1);
-    if (view === "free") Object.assign(camera, { flat: false, pitch: FREE.pitch });
+    if (view === "free") Object.assign(camera, { flat: false, pitch: FREE_PITCH });
     if (view === "top") Object.assign(camera, { flat: true, pitch: DOWN, yaw: 0 });
     if (view === "side") {
       const quarter = Math.round(camera.yaw / DOWN) + Number(this.view === "side");

@@ -11,6 +11,9 @@ export interface ScanFacts {
   /** How many nodes have been read so far. */
   nodes: number;
   box: Box;
+  /** Its outermost points, and the yaw that faces it. */
+  outline: Vector[];
+  yaw: number;
   /** The usual distance between points. */
   gap: number;
   /** What to add to the page's z to get a height. */
@@ -51,6 +54,8 @@ export interface Question {
   centre: Vector;
   /** The z of the lowest points near it. */
   floor: number;
+  /** The z above which to cut, if something covers it. */
+  ceiling: number | null;
   radius: number;
   hasPrevious: boolean;
 }

@@ -1,8 +1,8 @@
 // A camera that orbits a target, with z up. Places on the screen are in CSS pixels from its top left.
 
-import { add, dot, middle, scale, subtract } from "./vector.js";
+import { add, dot, scale, subtract } from "./vector.js";
 
-/** @import { Box, Plane, Vector } from "../types" */
+/** @import { Plane, Vector } from "../types" */
 
 const FOCAL = 2.4; // in half heights of the screen, which gives a field of view of 45°
 export const DOWN = Math.PI / 2;
@@ -86,22 +86,23 @@ export class Camera {
   }
 
   /**
-   * Move so that the whole of a box is seen.
-   * @param {Box} box
-   * @param {number} [room] How much larger than the box the view is.
+   * Move so that some points are all seen, in the middle of the screen.
+   * @param {Vector[]} points
+   * @param {number} room How much more than them is seen.
    */
-  frame([low, high], room = 1.08) {
-    this.target = middle(low, high);
-    this.distance = 1e-6;
-    for (const x of [low[0], high[0]]) {
-      for (const y of [low[1], high[1]]) {
-        for (const z of [low[2], high[2]]) {
-          const [right, up, back] = this.#local([x, y, z]);
-          const share = 2 * room * Math.max(Math.abs(right) / this.width, Math.abs(up) / this.height);
-          this.distance = Math.max(this.distance, share * this.focal + (this.flat ? 0 : back));
-        }
-      }
-    }
+  frame(points, room) {
+    const local = points.map((point) => this.#local(point));
+    const slopes = [this.width, this.height].map((side) => side / 2 / this.focal / room);
+    const lean = this.flat ? 0 : 1;
+    // On each axis, where the two sides of the view that just hold the points cross the target's plane.
+    const sides = slopes.map((slope, axis) =>
+      [-1, 1].map((sign) => sign * Math.max(...local.map((at) => sign * at[axis] + lean * slope * at[2]))),
+    );
+    const depth = local.reduce((sum, at) => sum + at[2], 0) / local.length;
+    const needed = Math.max(...sides.map(([low, high], axis) => (high - low) / 2 / slopes[axis]));
+    const [x, y] = sides.map(([low, high]) => (low + high) / 2);
+    this.target = this.#offset(this.target, [x, y, depth]);
+    this.distance = Math.max(needed - lean * depth, 1e-6);
   }
 
   /**

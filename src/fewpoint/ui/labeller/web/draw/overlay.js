@@ -39,7 +39,7 @@ export class Overlay {
     const [left, base] = [12.5, camera.height - 12.5];
     const right = left + Math.round(length / camera.pixelAt());
     this.line([left, base - 5], [left, base], [right, base], [right, base - 5]);
-    const text = `${camera.flat ? "" : "about "}${Number(length.toPrecision(1))} ${unit}`;
+    const text = `${camera.flat ? "" : "about "}${Number(length.toPrecision(1))} ${length === 1 ? unit.replace(/s$/, "") : unit}`;
     Object.assign(pen, { font: "12px system-ui, sans-serif", fillStyle: "#fff", strokeStyle: SHADOW });
     Object.assign(pen, { lineWidth: 3, lineJoin: "round" });
     pen.strokeText(text, left + 5, base - 6);

@@ -70,15 +70,21 @@ const ivec2 WAYS[4] = ivec2[4](ivec2(1, 0), ivec2(-1, 0), ivec2(0, 1), ivec2(0, 
 void main() {
   ivec2 here = ivec2(gl_FragCoord.xy), last = textureSize(depths, 0) - 1;
   float own = texelFetch(depths, here, 0).r;
-  if (own == 1.0) {
-    colour = vec4(BACKGROUND, 1.0);
+  ivec2 around[4];
+  float others[4];
+  for (int i = 0; i < 4; i++) {
+    around[i] = clamp(here + reach * WAYS[i], ivec2(0), last);
+    others[i] = texelFetch(depths, around[i], 0).r;
+  }
+  if (own == 1.0) { // a pinhole between two points takes the colour of one
+    int side = max(others[0], others[1]) < 1.0 ? 0 : max(others[2], others[3]) < 1.0 ? 2 : -1;
+    colour = vec4(side < 0 ? BACKGROUND : 0.9 * texelFetch(colours, around[side], 0).rgb, 1.0);
     return;
   }
   float pixel = (isFlat ? standOff : mix(near, far, own)) / focal;
   float shade = 0.0;
   for (int i = 0; i < 4; i++) {
-    float other = texelFetch(depths, clamp(here + reach * WAYS[i], ivec2(0), last), 0).r;
-    shade += log(1.0 + max(own - other, 0.0) * (far - near) / (4.0 * pixel * float(reach)));
+    shade += log(1.0 + max(own - others[i], 0.0) * (far - near) / (4.0 * pixel * float(reach)));
   }
   vec4 base = texelFetch(colours, here, 0);
   colour = vec4(base.rgb * mix(1.0, 0.3 + 0.7 * exp(-strength * shade), base.a), 1.0);

@@ -1,4 +1,4 @@
-/** @import { Vector } from "../types" */
+/** @import { Box, Vector } from "../types" */
 
 /**
  * a + factor × b
@@ -49,4 +49,16 @@ export function middle(a, b) {
  */
 export function distance(a, b) {
   return Math.hypot(...subtract(a, b));
+}
+
+/**
+ * @param {Box} box
+ * @returns {Vector[]}
+ */
+export function corners(box) {
+  return [0, 1, 2, 3, 4, 5, 6, 7].map((bits) => [
+    box[bits & 1][0],
+    box[(bits >> 1) & 1][1],
+    box[bits >> 2][2],
+  ]);
 }

@@ -13,11 +13,10 @@ import { bytes, oneAtATime } from "../server.js";
  * @import { Server } from "../server.js"
  */
 
-// These three are shares of the cut-out's radius.
+// These two are shares of the cut-out's radius.
 const SLAB = 0.3;
 const BEHIND = 0.08; // how far the slab's middle is behind the point, so that little hides it
-const HEADROOM = 0.1;
-const STYLE = { pointSize: 0.9, lighting: true };
+const STYLE = { pointSize: 0.8, lighting: true };
 
 export class QuestionCard {
   #server;
@@ -79,13 +78,15 @@ export class QuestionCard {
       this.#views = ["#from-side", "#from-above"].map((selector) => this.#view(selector));
 
     const [side, above] = this.#views;
-    const { centre, radius, floor } = question;
+    const { centre, radius, floor, ceiling } = question;
     Object.assign(side.camera, {
       pitch: 0,
       target: [centre[0], centre[1], (centre[2] + floor) / 2 + radius / 5],
     });
     Object.assign(above.camera, { pitch: DOWN, target: centre });
-    above.cut.highest = centre[2] + HEADROOM * radius;
+    above.cut.highest = ceiling ?? Infinity;
+    find("#from-above span").textContent =
+      ceiling === null ? "From above" : "From above, under what covers it";
     const drawn = this.#views.map((view) => {
       for (const { cloud } of view.layers) cloud.release();
       view.layers = [{ cloud: Cloud.coloured(view.renderer.gl, data), growth: 1 }];

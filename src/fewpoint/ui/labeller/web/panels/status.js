@@ -101,6 +101,7 @@ export function showModes(server, viewport, navigation, tools) {
       find("#object").hidden = !selection;
       find("#object .title").textContent = selection?.title ?? "";
       find("#object ul").replaceChildren(...(selection?.facts ?? []).map((fact) => element("li", fact)));
+      find("#object .row").hidden = !selection?.facts.length;
       press(buttonFor("isolate"), Boolean(selection?.isolated));
     },
   );
