@@ -13,6 +13,7 @@ from fewpoint.ui.labeller.objects import Objects
 
 MODEL_LOOKS = ("Prediction", "Confidence", "Objects")
 _PENDING = (112, 117, 126)  # a point that the prediction has not reached
+_BEHIND = 128  # the alpha of a point that may not cover the selected object
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Painter:
         """(N, 4) uint8 for some `POINT`s with their `GUESS`es. The alpha of a hidden point is 0."""
         display, index = self.display, points["index"]
         colours, shown = self._base(points, guesses)
+        alpha: np.ndarray | int = 255
         if self.painted.rows and display.labels:
             labelled = self.painted.labels.scans[0].among(index.astype(np.int64))
             colours[labelled.index] = label_palette(self.painted)[labelled.classes] // 2 + 127
@@ -73,8 +75,8 @@ class Painter:
             shown &= ~np.isin(ids, list(filter(None, map(self.objects.id_at, display.hidden_objects))))
             if display.selected is not None and (selected := self.objects.id_at(display.selected)):
                 colours = np.where((ids == selected)[:, None], colours, colours // 4 + 28)
-                shown &= (ids == selected) | (not display.isolated)
-        return with_alpha(colours, shown)
+                alpha = np.where(ids == selected, 255, 0 if display.isolated else _BEHIND)
+        return with_alpha(colours, shown * np.asarray(alpha, np.uint8))
 
     def _base(self, points: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         look, shown = self.display.look, np.ones(len(points), bool)
@@ -106,7 +108,7 @@ def label_palette(revision: Revision) -> np.ndarray:
     return palette
 
 
-def with_alpha(colours: np.ndarray, shown: np.ndarray | bool = True) -> np.ndarray:
+def with_alpha(colours: np.ndarray, alpha: np.ndarray | int = 255) -> np.ndarray:
     out = np.empty((len(colours), 4), np.uint8)
-    out[:, :3], out[:, 3] = colours, np.uint8(255) * shown
+    out[:, :3], out[:, 3] = colours, alpha
     return out

@@ -40,6 +40,13 @@ export class Navigation {
       if (serial !== flown) this.flyTo(box);
       flown = serial;
     });
+    server.watchPart(
+      ({ question }) => question?.centre ?? null,
+      (centre) => {
+        viewport.cut.keyhole = centre;
+        if (!centre) viewport.redraw();
+      },
+    );
     viewport.element.addEventListener("wheel", (event) => this.#scroll(event), { passive: false });
   }
 

@@ -23,8 +23,6 @@ export class Scene extends EventTarget {
    * @type {Map<number, Cloud>}
    */
   #clouds = new Map();
-  /** @type {Layer[]} */
-  #pins = [];
   #pinsVersion = "";
   #view = "";
 
@@ -49,7 +47,7 @@ export class Scene extends EventTarget {
       this.#view = view;
       if (nodes === this.nodes && !changes.includes(true)) return;
       this.nodes = nodes;
-      this.#viewport.layers = [...this.#pins, ...nodes];
+      this.#viewport.layers = nodes;
       this.#viewport.redraw();
       this.#releaseSpare();
     },
@@ -102,7 +100,7 @@ export class Scene extends EventTarget {
     const data = await bytes("node_colours", { nodes: stale.map((cloud) => cloud.node) });
     let start = 0;
     for (const cloud of stale) {
-      cloud.paint(new Uint8Array(data, start, cloud.count * COLOUR_BYTES));
+      cloud.paint(new Uint32Array(data.slice(start, start + cloud.count * COLOUR_BYTES)));
       cloud.colouring = colouring;
       start += cloud.count * COLOUR_BYTES;
     }
@@ -113,11 +111,9 @@ export class Scene extends EventTarget {
     const { pins } = this.#server.state;
     if (pins === this.#pinsVersion) return false;
     const cloud = Cloud.coloured(this.#viewport.renderer.gl, await bytes("pins"));
-    const old = this.#pins;
-    this.#pins = [{ cloud, growth: 1, isPin: true }];
+    this.#viewport.pins?.release();
+    this.#viewport.pins = cloud;
     this.#pinsVersion = pins;
-    this.#viewport.layers = [...this.#pins, ...this.nodes];
-    for (const layer of old) layer.cloud.release();
     return true;
   }
 

@@ -7,15 +7,21 @@ export const POINT_BYTES = 20;
 export const COLOUR_BYTES = 4;
 const WORDS = POINT_BYTES / 4;
 
+let shapes = 0;
+
 export class Cloud {
   /** The version of the state's colouring that it has. */
   colouring = -1;
+  /** Red, green, blue and alpha. An alpha of 0 hides a point, and any other below 255 stands it back. */
+  colours = new Uint32Array(0);
+  /** No other cloud has had this number. It changes with the alphas. */
+  shape = 0;
   #gl;
   #floats;
   #integers;
   #layout;
   #points;
-  #colours;
+  #alphas;
 
   /**
    * @param {WebGL2RenderingContext} gl
@@ -30,13 +36,13 @@ export class Cloud {
     this.#integers = new Uint32Array(points);
     this.#layout = gl.createVertexArray();
     this.#points = gl.createBuffer();
-    this.#colours = gl.createBuffer();
+    this.#alphas = gl.createBuffer();
     gl.bindVertexArray(this.#layout);
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#points);
     gl.bufferData(gl.ARRAY_BUFFER, points, gl.STATIC_DRAW);
     gl.vertexAttribPointer(0, 4, gl.FLOAT, false, POINT_BYTES, 0);
-    gl.bindBuffer(gl.ARRAY_BUFFER, this.#colours);
-    gl.vertexAttribPointer(1, 4, gl.UNSIGNED_BYTE, true, 0, 0);
+    gl.bindBuffer(gl.ARRAY_BUFFER, this.#alphas);
+    gl.vertexAttribPointer(1, 1, gl.FLOAT, false, 0, 0);
     gl.enableVertexAttribArray(0);
     gl.enableVertexAttribArray(1);
   }
@@ -49,14 +55,19 @@ export class Cloud {
   static coloured(gl, data) {
     const end = (data.byteLength / (POINT_BYTES + COLOUR_BYTES)) * POINT_BYTES;
     const cloud = new Cloud(gl, data.slice(0, end));
-    cloud.paint(new Uint8Array(data, end));
+    cloud.paint(new Uint32Array(data, end));
     return cloud;
   }
 
-  /** @param {Uint8Array} colours */
+  /** @param {Uint32Array<ArrayBuffer>} colours */
   paint(colours) {
-    this.#gl.bindBuffer(this.#gl.ARRAY_BUFFER, this.#colours);
-    this.#gl.bufferData(this.#gl.ARRAY_BUFFER, colours, this.#gl.DYNAMIC_DRAW);
+    const [gl, before] = [this.#gl, this.colours];
+    this.colours = colours;
+    if (this.shape && colours.every((colour, row) => colour >>> 24 === before[row] >>> 24)) return;
+    this.shape = ++shapes;
+    const alphas = new Float32Array(colours.length).map((_, row) => (colours[row] >>> 24) / 255);
+    gl.bindBuffer(gl.ARRAY_BUFFER, this.#alphas);
+    gl.bufferData(gl.ARRAY_BUFFER, alphas, gl.DYNAMIC_DRAW);
   }
 
   draw() {
@@ -78,6 +89,6 @@ export class Cloud {
   release() {
     this.#gl.deleteVertexArray(this.#layout);
     this.#gl.deleteBuffer(this.#points);
-    this.#gl.deleteBuffer(this.#colours);
+    this.#gl.deleteBuffer(this.#alphas);
   }
 }

@@ -1,4 +1,4 @@
-// What is cut away: all but a vertical slab, and all outside a range of heights.
+// What is cut away: all but a vertical slab, all outside a range of heights, and what covers one point.
 
 import { dot, scale } from "./vector.js";
 
@@ -15,6 +15,11 @@ export class Cut {
   section = null;
   lowest = -Infinity;
   highest = Infinity;
+  /**
+   * A point that nothing may cover.
+   * @type {Vector | null}
+   */
+  keyhole = null;
 
   /**
    * Keep the slab through a point that a camera with this yaw faces.

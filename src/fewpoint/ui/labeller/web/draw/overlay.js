@@ -31,8 +31,11 @@ export class Overlay {
    */
   begin(unit) {
     const [pen, camera, ratio] = [this.#pen, this.#camera, devicePixelRatio];
-    Object.assign(pen.canvas, { width: camera.width * ratio, height: camera.height * ratio });
-    pen.scale(ratio, ratio);
+    const [width, height] = [camera.width, camera.height].map((side) => Math.round(side * ratio));
+    if (pen.canvas.width !== width || pen.canvas.height !== height)
+      Object.assign(pen.canvas, { width, height });
+    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    pen.clearRect(0, 0, width / ratio, height / ratio);
     const most = LONGEST_BAR * camera.pixelAt();
     const power = 10 ** Math.floor(Math.log10(most));
     const length = power * ([5, 2].find((step) => step * power <= most) ?? 1);

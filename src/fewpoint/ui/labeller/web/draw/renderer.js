@@ -1,6 +1,11 @@
 // Drawing clouds on one canvas, and reading back which point each pixel shows.
+//
+// A frame of identities is drawn first, and then coloured. So new colours and pins do not draw the points
+// again, which takes long with no graphics card.
 
-import { Program, ROW_BITS } from "./shaders.js";
+import { ColourTable } from "./colour-table.js";
+import { Frame } from "./frame.js";
+import { IDENTITY_BITS, Program } from "./shaders.js";
 import { distance, middle } from "./vector.js";
 
 /**
@@ -8,23 +13,25 @@ import { distance, middle } from "./vector.js";
  * @import { Camera } from "./camera.js"
  * @import { Cloud } from "./cloud.js"
  * @import { Cut } from "./cut.js"
- * @typedef {{ cloud: Cloud, growth: number, isPin?: boolean }} Layer `growth` multiplies its points' gaps.
+ * @typedef {{ cloud: Cloud, growth: number }} Layer `growth` multiplies its points' gaps.
  * @typedef {{ pointSize: number, lighting: boolean }} Style
  */
 
-const SMALLEST = 1.5; // in CSS pixels, as are the next two
+const SMALLEST = 1.5; // in CSS pixels, as are the next three
 const LARGEST = 14;
 const PIN = 13;
+const KEYHOLE = 60;
 const SHADING = 0.33;
+const UNITS = { colours: 0, identities: 1, depths: 2 };
 
 export class Renderer {
-  /** @type {Layer[]} */
-  #drawn = [];
   #points;
   #light;
-  #frame;
-  /** @type {WebGLTexture[]} */
-  #textures = [];
+  #table;
+  /** The points alone, and all that they were drawn from. */
+  #bare;
+  #bareFrom = "";
+  #pinned;
 
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
@@ -34,65 +41,61 @@ export class Renderer {
     this.gl = gl;
     this.#points = new Program(gl, "points");
     this.#light = new Program(gl, "light");
-    this.#frame = gl.createFramebuffer();
+    this.#table = new ColourTable(gl, UNITS.colours);
+    this.#pinned = new Frame(gl, UNITS.identities);
+    this.#bare = new Frame(gl, UNITS.depths + 1);
     gl.disable(gl.DITHER);
   }
 
   /**
    * @param {Layer[]} layers
+   * @param {Cloud | null} pins
    * @param {Camera} camera
    * @param {Cut} cut
    * @param {Box} box What holds the points, but for strays.
    * @param {Style} style
+   * @returns {boolean} Whether the points had to be drawn.
    */
-  draw(layers, camera, cut, box, style) {
+  draw(layers, pins, camera, cut, box, style) {
     const { gl } = this;
-    const ratio = devicePixelRatio;
+    const [ratio, points, light, table] = [devicePixelRatio, this.#points, this.#light, this.#table];
     const [width, height] = [camera.width, camera.height].map((side) =>
       Math.max(1, Math.round(side * ratio)),
     );
     this.#resize(width, height);
-    const reach = distance(camera.target, middle(...box)) + distance(...box) + camera.pixelAt();
-    const near = Math.max(camera.distance - reach, camera.flat ? -Infinity : camera.distance / 200);
-    /** @param {Program} program */
-    const use = (program) => {
-      program.use();
-      gl.uniform1f(program.at("standOff"), camera.distance);
-      gl.uniform1f(program.at("focal"), camera.focal * ratio);
-      gl.uniform1f(program.at("near"), near);
-      gl.uniform1f(program.at("far"), camera.distance + reach);
-      gl.uniform1i(program.at("isFlat"), Number(camera.flat));
-    };
+    table.hold([...layers.map(({ cloud }) => cloud), ...(pins ? [pins] : [])]);
 
-    const points = this.#points;
-    use(points);
+    this.#use(points, camera, box);
     gl.uniformMatrix3fv(points.at("axes"), false, camera.axes.flat());
     gl.uniform3fv(points.at("target"), camera.target);
     gl.uniform2f(points.at("screen"), width, height);
     gl.uniform4fv(points.at("cut"), cut.planes.flat());
-    gl.bindFramebuffer(gl.FRAMEBUFFER, this.#frame);
+    gl.uniform4fv(points.at("keyhole"), cut.keyhole ? [...cut.keyhole, KEYHOLE * ratio] : [0, 0, 0, 0]);
     gl.enable(gl.DEPTH_TEST);
-    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    layers.forEach(({ cloud, growth, isPin = false }, number) => {
-      const sizes = isPin ? [PIN, PIN] : [SMALLEST, LARGEST].map((size) => size * style.pointSize);
-      gl.uniform2f(points.at("sizes"), Math.max(sizes[0] * ratio, SMALLEST), sizes[1] * ratio);
-      gl.uniform1f(points.at("growth"), growth * style.pointSize);
-      gl.uniform1i(points.at("layer"), number + 1);
-      gl.uniform1i(points.at("isPin"), Number(isPin));
-      cloud.draw();
-    });
-    this.#drawn = layers;
+    const shapes = layers.map(({ cloud, growth }) => [cloud.shape, table.first(cloud), growth]);
+    const from = JSON.stringify([shapes, camera, cut, box, style.pointSize, ratio]);
+    const isNew = from !== this.#bareFrom;
+    if (isNew) {
+      this.#bareFrom = from;
+      this.#bare.bind();
+      gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+      const scale = style.pointSize * ratio;
+      gl.uniform2f(points.at("sizes"), Math.max(SMALLEST * scale, SMALLEST), LARGEST * scale);
+      for (const { cloud, growth } of layers) this.#place(cloud, growth * style.pointSize, false);
+    }
+    this.#pinned.copy(this.#bare);
+    gl.uniform2f(points.at("sizes"), PIN * ratio, PIN * ratio);
+    if (pins) this.#place(pins, 1, true);
 
-    const light = this.#light;
-    use(light);
-    gl.uniform1i(light.at("colours"), 0);
-    gl.uniform1i(light.at("depths"), 2);
+    this.#use(light, camera, box);
+    for (const [name, unit] of Object.entries(UNITS)) gl.uniform1i(light.at(name), unit);
     gl.uniform1f(light.at("strength"), style.lighting ? SHADING : 0);
     gl.uniform1i(light.at("reach"), Math.max(1, Math.round(ratio)));
     gl.bindFramebuffer(gl.FRAMEBUFFER, null);
     gl.disable(gl.DEPTH_TEST);
     gl.bindVertexArray(null);
     gl.drawArrays(gl.TRIANGLES, 0, 3);
+    return isNew;
   }
 
   /** Resolves once the graphics card has done all that it was asked to. */
@@ -116,17 +119,45 @@ export class Renderer {
   identities(left, top, width, height) {
     const { gl } = this;
     const pixels = new Uint8Array(4 * width * height);
-    if (this.#drawn.length) {
-      gl.bindFramebuffer(gl.FRAMEBUFFER, this.#frame);
-      gl.readBuffer(gl.COLOR_ATTACHMENT1);
+    if (this.#bareFrom) {
+      this.#pinned.bind();
       gl.readPixels(left, gl.canvas.height - top - height, width, height, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
     }
-    return new Uint32Array(pixels.buffer);
+    return new Uint32Array(pixels.buffer).map((identity) => identity % 2 ** IDENTITY_BITS);
   }
 
   /** @param {number} identity Not 0. */
   resolve(identity) {
-    return { cloud: this.#drawn[(identity >>> ROW_BITS) - 1].cloud, row: identity % 2 ** ROW_BITS };
+    return this.#table.resolve(identity);
+  }
+
+  /**
+   * @param {Program} program
+   * @param {Camera} camera
+   * @param {Box} box
+   */
+  #use(program, camera, box) {
+    const { gl } = this;
+    const reach = distance(camera.target, middle(...box)) + distance(...box) + camera.pixelAt();
+    const near = Math.max(camera.distance - reach, camera.flat ? -Infinity : camera.distance / 200);
+    program.use();
+    gl.uniform1f(program.at("standOff"), camera.distance);
+    gl.uniform1f(program.at("focal"), camera.focal * devicePixelRatio);
+    gl.uniform1f(program.at("near"), near);
+    gl.uniform1f(program.at("far"), camera.distance + reach);
+    gl.uniform1i(program.at("isFlat"), Number(camera.flat));
+  }
+
+  /**
+   * @param {Cloud} cloud
+   * @param {number} growth
+   * @param {boolean} isPin
+   */
+  #place(cloud, growth, isPin) {
+    this.gl.uniform1f(this.#points.at("growth"), growth);
+    this.gl.uniform1i(this.#points.at("first"), this.#table.first(cloud));
+    this.gl.uniform1i(this.#points.at("isPin"), Number(isPin));
+    cloud.draw();
   }
 
   /**
@@ -135,26 +166,9 @@ export class Renderer {
    */
   #resize(width, height) {
     const { gl } = this;
-    if (this.#textures.length && gl.canvas.width === width && gl.canvas.height === height) return;
+    if (this.#bareFrom && gl.canvas.width === width && gl.canvas.height === height) return;
     Object.assign(gl.canvas, { width, height });
     gl.viewport(0, 0, width, height);
-    for (const texture of this.#textures) gl.deleteTexture(texture);
-    gl.bindFramebuffer(gl.FRAMEBUFFER, this.#frame);
-    const targets = [
-      [gl.COLOR_ATTACHMENT0, gl.RGBA8],
-      [gl.COLOR_ATTACHMENT1, gl.RGBA8],
-      [gl.DEPTH_ATTACHMENT, gl.DEPTH_COMPONENT32F],
-    ];
-    this.#textures = targets.map(([attachment, format], unit) => {
-      const texture = gl.createTexture();
-      gl.activeTexture(gl.TEXTURE0 + unit);
-      gl.bindTexture(gl.TEXTURE_2D, texture);
-      gl.texStorage2D(gl.TEXTURE_2D, 1, format, width, height);
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
-      gl.framebufferTexture2D(gl.FRAMEBUFFER, attachment, gl.TEXTURE_2D, texture, 0);
-      return texture;
-    });
-    gl.drawBuffers([gl.COLOR_ATTACHMENT0, gl.COLOR_ATTACHMENT1]);
+    for (const frame of [this.#bare, this.#pinned]) frame.resize();
   }
 }

@@ -1,7 +1,7 @@
-// Points are drawn with their colour, depth and identity. A second pass lights them by their depths alone.
+// Points are drawn as their identity and depth. A second pass colours them, and lights them by their depths.
 
-/** An identity is a layer's number, from 1, above this many bits of row. */
-export const ROW_BITS = 20;
+/** The two bits above an identity say which part of a pin the pixel is: none, its middle, ring or rim. */
+export const IDENTITY_BITS = 30;
 
 const HEAD = `#version 300 es
 precision highp float;
@@ -10,47 +10,54 @@ uniform float standOff, focal, near, far;
 uniform bool isFlat;
 `;
 
+// Depths take the nearer half of their range, and the farther for points that stand back from the others.
 const PLACE_POINT = `
 layout(location = 0) in vec4 point; // its gap is the last
-layout(location = 1) in vec4 colour;
+layout(location = 1) in float alpha;
 uniform mat3 axes;
 uniform vec3 target;
 uniform vec2 screen, sizes;
 uniform vec4 cut[4];
+uniform vec4 keyhole; // a point, and the radius in pixels within which nothing may cover it
 uniform float growth;
-uniform int layer;
+uniform int first;
 uniform bool isPin;
-flat out vec4 tint, identity;
+flat out vec4 identity;
+
+bool coversKeyhole(vec2 pixel, float depth, float size) {
+  vec3 aim = (keyhole.xyz - target) * axes;
+  float scale = focal / (isFlat ? standOff : standOff - aim.z);
+  float ahead = (standOff - aim.z - depth - 2.0 * point.w) * scale;
+  return ahead > 0.0 && distance(pixel, aim.xy * scale) < min(keyhole.w, size + 0.3 * ahead);
+}
 
 void main() {
   vec3 seen = (point.xyz - target) * axes;
   float depth = standOff - seen.z;
   float w = isFlat ? standOff : depth;
-  bool hidden = colour.a == 0.0 || (!isFlat && depth < near);
-  for (int i = 0; i < 4; i++) hidden = hidden || dot(cut[i], vec4(point.xyz, 1.0)) < 0.0;
-
   gl_PointSize = clamp(point.w * growth * focal / w, sizes.x, sizes.y);
+  bool hidden = alpha == 0.0 || (!isFlat && depth < near);
+  for (int i = 0; i < 4; i++) hidden = hidden || dot(cut[i], vec4(point.xyz, 1.0)) < 0.0;
+  if (keyhole.w > 0.0) hidden = hidden || coversKeyhole(seen.xy * focal / w, depth, gl_PointSize);
+
   if (isPin) depth -= 2.0 * point.w + gl_PointSize * w / focal; // clear of the surface that it is on
-  float z = clamp(2.0 * (depth - near) / (far - near) - 1.0, -0.9999, 0.9999);
+  float z = clamp((depth - near) / (far - near), 0.0001, 0.9999) - floor(alpha);
   gl_Position = hidden ? vec4(2.0, 2.0, 2.0, 1.0) : vec4(2.0 * focal * seen.xy / screen, z * w, w);
 
-  uint id = uint(layer) << ${ROW_BITS} | uint(gl_VertexID);
+  uint id = uint(first + gl_VertexID);
   identity = vec4(uvec4(id, id >> 8, id >> 16, id >> 24) & 255u) / 255.0;
-  tint = colour;
 }`;
 
 const FILL_POINT = `
 uniform bool isPin;
-flat in vec4 tint, identity;
-layout(location = 0) out vec4 colour;
-layout(location = 1) out vec4 id;
+flat in vec4 identity;
+out vec4 id;
 
 void main() {
   float radius = 2.0 * length(gl_PointCoord - 0.5);
   if (radius > 1.0) discard;
-  vec3 pin = radius > 0.84 ? vec3(0.05) : radius > 0.58 ? vec3(1.0) : tint.rgb;
-  colour = isPin ? vec4(pin, 0.0) : tint; // the alpha says how much light acts on it
-  id = identity;
+  float part = !isPin ? 0.0 : radius > 0.84 ? 3.0 : radius > 0.58 ? 2.0 : 1.0;
+  id = identity + vec4(0.0, 0.0, 0.0, part * float(1 << ${IDENTITY_BITS - 24}) / 255.0);
 }`;
 
 const COVER_SCREEN = `
@@ -60,34 +67,38 @@ void main() {
 
 // Eye-dome lighting (Boucheny, 2009): a pixel is darkened by how far its neighbours stand in front of it.
 const LIGHT = `
-uniform highp sampler2D colours, depths;
+uniform highp sampler2D colours, identities, depths;
 uniform float strength;
 uniform int reach;
 out vec4 colour;
 const vec3 BACKGROUND = vec3(0.075, 0.086, 0.106);
-const ivec2 WAYS[4] = ivec2[4](ivec2(1, 0), ivec2(-1, 0), ivec2(0, 1), ivec2(0, -1));
 
 void main() {
   ivec2 here = ivec2(gl_FragCoord.xy), last = textureSize(depths, 0) - 1;
+  ivec2 low = max(here - reach, 0), high = min(here + reach, last);
   float own = texelFetch(depths, here, 0).r;
-  ivec2 around[4];
-  float others[4];
-  for (int i = 0; i < 4; i++) {
-    around[i] = clamp(here + reach * WAYS[i], ivec2(0), last);
-    others[i] = texelFetch(depths, around[i], 0).r;
-  }
+  vec4 others = vec4(
+    texelFetch(depths, ivec2(low.x, here.y), 0).r,
+    texelFetch(depths, ivec2(high.x, here.y), 0).r,
+    texelFetch(depths, ivec2(here.x, low.y), 0).r,
+    texelFetch(depths, ivec2(here.x, high.y), 0).r
+  );
+  float pixel = (isFlat ? standOff : mix(near, far, fract(2.0 * own))) / focal;
+  vec4 steps = 1.0 + max(own - others, 0.0) * (far - near) / (2.0 * pixel * float(reach));
+  float light = 0.3 + 0.7 * pow(steps.x * steps.y * steps.z * steps.w, -strength);
+
   if (own == 1.0) { // a pinhole between two points takes the colour of one
-    int side = max(others[0], others[1]) < 1.0 ? 0 : max(others[2], others[3]) < 1.0 ? 2 : -1;
-    colour = vec4(side < 0 ? BACKGROUND : 0.9 * texelFetch(colours, around[side], 0).rgb, 1.0);
-    return;
+    light = 0.9;
+    if (max(others.x, others.y) < 1.0) here.x = high.x;
+    else if (max(others.z, others.w) < 1.0) here.y = high.y;
   }
-  float pixel = (isFlat ? standOff : mix(near, far, own)) / focal;
-  float shade = 0.0;
-  for (int i = 0; i < 4; i++) {
-    shade += log(1.0 + max(own - others[i], 0.0) * (far - near) / (4.0 * pixel * float(reach)));
-  }
-  vec4 base = texelFetch(colours, here, 0);
-  colour = vec4(base.rgb * mix(1.0, 0.3 + 0.7 * exp(-strength * shade), base.a), 1.0);
+  uvec4 bytes = uvec4(255.0 * texelFetch(identities, here, 0) + 0.5);
+  uint whole = bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24;
+  uint part = whole >> ${IDENTITY_BITS}, width = uint(textureSize(colours, 0).x);
+  uint id = whole - (part << ${IDENTITY_BITS});
+  vec3 base = texelFetch(colours, ivec2(id % width, id / width), 0).rgb;
+  vec3 pin = part == 1u ? base : vec3(part == 2u ? 1.0 : 0.05);
+  colour = vec4(id == 0u ? BACKGROUND : part == 0u ? light * base : pin, 1.0);
 }`;
 
 export class Program {

@@ -8,6 +8,7 @@ import { Renderer } from "./renderer.js";
 
 /**
  * @import { ScanFacts } from "../types"
+ * @import { Cloud } from "./cloud.js"
  * @import { Layer, Style } from "./renderer.js"
  */
 
@@ -26,6 +27,8 @@ export class Viewport extends EventTarget {
    * @type {Layer[]}
    */
   layers = [];
+  /** @type {Cloud | null} */
+  pins = null;
   drawing = false;
   #scan;
   #style;
@@ -83,10 +86,17 @@ export class Viewport extends EventTarget {
     async () => {
       await new Promise(requestAnimationFrame);
       const [layers, start] = [this.moving ? this.#thinned() : this.layers, performance.now()];
-      this.renderer.draw(layers, this.camera, this.cut, this.#scan().box, this.#style);
+      const isNew = this.renderer.draw(
+        layers,
+        this.pins,
+        this.camera,
+        this.cut,
+        this.#scan().box,
+        this.#style,
+      );
       this.redrawOverlay();
       await this.renderer.finished();
-      this.#pointsInMotion = (countPoints(layers) * SMOOTH_FRAME) / (performance.now() - start);
+      if (isNew) this.#pointsInMotion = (countPoints(layers) * SMOOTH_FRAME) / (performance.now() - start);
       this.dispatchEvent(new Event("drawn"));
     },
     (drawing) => {
