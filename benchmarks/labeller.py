@@ -24,7 +24,7 @@ from fewpoint.io import open_scan, read_clicks, write_clicks
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from browser import browser_tab, labeller
+from browser import chromium, labeller
 from client import Client
 
 CLICKS, PATIENCE = 9, 3600  # seconds
@@ -112,7 +112,9 @@ def server_alone(scan, clicks, export):
 
         points, times, cpu = np.random.default_rng(0).choice(index, 10 * CLICKS), [], []
         numbers = {each["code"]: each["number"] for each in client.state["classes"]}
-        known = [pair for pair in zip(points.tolist(), field_at(scan, points), strict=True) if pair[1] in numbers]
+        known = [
+            pair for pair in zip(points.tolist(), field_at(scan, points), strict=True) if pair[1] in numbers
+        ]
         for point, code in known[:CLICKS]:
             client.do("choose_class", number=numbers[code]).settle()
             start, before = time.perf_counter(), used()
@@ -133,7 +135,7 @@ def server_alone(scan, clicks, export):
 
 
 def in_chromium(scan, clicks):
-    with browser_tab("chromium", 1280, 800) as tab:
+    with chromium(1280, 800) as tab:
         page, waits = tab.page, []
         page.add_init_script(WATCH)
         start = time.time()
@@ -141,7 +143,7 @@ def in_chromium(scan, clicks):
             page.goto(run.address)
             page.wait_for_function("() => painted.length", polling=100)
             print(f"  to the first picture      {page.evaluate('painted[0]') - start:.2f} s", flush=True)
-            tab.settle(1000 * PATIENCE)
+            tab.settle(PATIENCE)
             for x in np.linspace(300, 700, CLICKS):
                 tab.move(x, 380)
                 page.wait_for_timeout(300)

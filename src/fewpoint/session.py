@@ -149,7 +149,7 @@ class Session:
         model, keys = self.model, self._checked(np.arange(self.scan.count) if index is None else index)
         out = np.zeros((len(keys), len(model.plan.classes)), np.float32)
         if model.plan.backbone == "moments":
-            usable = np.isin(keys, self._cache.usable(keys))
+            usable = self._cache.is_usable(keys)
             if usable.any():
                 out[usable] = self._cache.classify(Classifier(model.network), keys[usable])
             return out

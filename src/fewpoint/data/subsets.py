@@ -16,6 +16,13 @@ def sample_index(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.choice(count, min(count, most), replace=False, shuffle=False))
 
 
+def is_among(values: np.ndarray, ascending: np.ndarray) -> np.ndarray:
+    """As `numpy.isin`, which sorts both when they are spread over a large scan."""
+    if not len(ascending):
+        return np.zeros(len(values), bool)
+    return ascending.take(np.searchsorted(ascending, values), mode="clip") == values
+
+
 def points_at(scan: Scan, index: np.ndarray, fields: Sequence[str] = ()) -> Cloud:
     """The points at these (M,) positions in the scan, in the order given."""
     first, xyz, columns = 0, np.empty((len(index), 3)), {}
@@ -34,8 +41,8 @@ def tiles_around(scene: TiledScene, keys: np.ndarray, halo: float) -> Iterator[t
     """Tiles that between them ask for each usable one of the ascending `keys`, and their places in `keys`."""
     boxes, blocks = scene.tiles(), scene.store.holding(keys)
     for done, box in enumerate(boxes, 1):
-        if np.isin(scene.load(box, blocks)[2], keys).any():
+        if is_among(scene.load(box, blocks)[2], keys).any():
             xyz, channels, held = scene.load(box.grown(halo))
-            asked = np.flatnonzero(box.holds(xyz) & np.isin(held, keys))
+            asked = np.flatnonzero(box.holds(xyz) & is_among(held, keys))
             yield Tile(xyz, channels, asked, held), np.searchsorted(keys, held[asked])
         progress.report("Describing", done, len(boxes))

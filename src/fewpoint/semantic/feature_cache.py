@@ -7,7 +7,7 @@ import numpy as np
 
 from fewpoint.core.spill import Shelf, Spill
 from fewpoint.data.scene import Tile
-from fewpoint.data.subsets import tiles_around
+from fewpoint.data.subsets import is_among, tiles_around
 from fewpoint.data.tiling import TiledScene
 from fewpoint.geometry.grid import View
 from fewpoint.geometry.kernels import thread_map
@@ -42,7 +42,10 @@ class FeatureCache:
 
     def usable(self, keys: np.ndarray) -> np.ndarray:
         """Those of the keys that have features, which are computed now if they are new."""
-        return keys[self._find(keys) >= 0]
+        return keys[self.is_usable(keys)]
+
+    def is_usable(self, keys: np.ndarray) -> np.ndarray:
+        return self._find(keys) >= 0
 
     def read(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (M, F) features and (M, 3) positions of these usable points."""
@@ -89,7 +92,7 @@ class FeatureCache:
         with self._lock:
             if len(self._keys) == self.scene.store.firsts[-1]:
                 return self._slots[keys]
-            if len(new := np.unique(keys[~np.isin(keys, self._keys)])):
+            if len(new := np.unique(keys[~is_among(keys, self._keys)])):
                 every, slots = np.r_[self._keys, new], np.r_[self._slots, self._compute(new)]
                 order = np.argsort(every, kind="stable")
                 self._keys, self._slots = every[order], slots[order]

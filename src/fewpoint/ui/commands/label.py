@@ -26,7 +26,9 @@ def label(
     audit: Annotated[
         Path | None, typer.Option(help="The points of suggest --audit, to answer. Default: SCAN-audit.csv.")
     ] = None,
-    places: Annotated[Path | None, typer.Option(help="A table with x, y and z to step through.")] = None,
+    places: Annotated[
+        Path | None, typer.Option(help="Places to step through: those of review, or any table of x, y and z.")
+    ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=64_000, help="The first port to try; 0 for any.")] = 8080,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,

@@ -44,4 +44,4 @@ def run(
                         pass
                     work.learn()
             finally:
-                work.touch()  # ends the requests that wait for a change
+                work.close()

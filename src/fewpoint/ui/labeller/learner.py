@@ -3,8 +3,8 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from threading import Condition
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.ui.labeller.guesses import Guesses
 from fewpoint.ui.labeller.labels.revision import Revision
 from fewpoint.ui.labeller.objects import Objects
+from fewpoint.ui.labeller.points.levels import View
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 
 if TYPE_CHECKING:
@@ -28,11 +29,21 @@ Job = Callable[["Predictor"], None]
 
 @dataclass(frozen=True)
 class Goal:
-    """What the page should show: a revision's classes on these nodes, and perhaps its objects."""
+    """What the page should show: a revision's classes on these nodes, `view` first, and perhaps objects."""
 
     revision: Revision
     nodes: tuple[int, ...]
     objects: bool
+    view: View = field(compare=False)
+
+
+class _Drawn:
+    """The points of some nodes. A session finds them soonest in the `order` of the scan."""
+
+    def __init__(self, scan: ScanPoints, nodes: tuple[int, ...]) -> None:
+        points = scan.of_nodes(nodes)
+        self.xyz, self.index = points["xyz"], points["index"].astype(np.int64)
+        self.order = np.argsort(self.index)
 
 
 class _Superseded(Exception):
@@ -55,9 +66,9 @@ class Learner:
         self.objects: Objects | None = None
         self.goal: Goal | None = None
         self.reached: Goal | None = None
-        self._points, self._on_change = points, on_change
+        self._drawn, self._on_change = lru_cache(1)(partial(_Drawn, points)), on_change
         self._jobs: deque[Job] = deque()
-        self._wake, self._stopped = Condition(), False
+        self._wake, self._stopped, self._has_learned = Condition(), False, False
 
     def aim(self, goal: Goal) -> None:
         with self._wake:
@@ -110,8 +121,8 @@ class Learner:
         """Points whose features are at hand come first and all at once, and then the others by tiles."""
         predictor.follow(goal.revision)
         self.starting, learned = predictor.starting, goal.revision.can_learn
-        index = self._points.of_nodes(goal.nodes)["index"].astype(np.int64)
-        guesses = self.guesses.get(goal.nodes)
+        drawn = self._drawn(goal.nodes)
+        index, guesses = drawn.index, self.guesses.get(goal.nodes)
 
         def classify(rows: np.ndarray) -> None:
             numbers, confidence = predictor.classify(index[rows])
@@ -120,31 +131,40 @@ class Learner:
             guesses["described"][rows] |= learned
             self.guesses.put(goal.nodes, guesses)
 
-        if learned and len(
-            rows := np.flatnonzero(guesses["described"] & (guesses["model"] != predictor.serial))
-        ):
+        def describe(first: np.ndarray) -> Iterator[bool]:
+            """Compute the features of drawn points: in the tiles of the `first` points, or else in all."""
+            rows = np.flatnonzero(~guesses["described"])
+            keys = np.r_[first, index[rows]]
+            for part in predictor.own.by_tile(keys) if len(keys) else ():
+                if part.min() < len(first) or not len(first):
+                    with progress.listening(None):
+                        predictor.own.prepare(keys[part])
+                    guesses["described"][rows[part[part >= len(first)] - len(first)]] = True
+                    self.guesses.put(goal.nodes, guesses, visible=False)
+                    yield True
+
+        if learned and not self._has_learned:  # or else the labels' tiles would be worked through twice
+            yield from describe(goal.revision.labels.scans[0].index)
+        self._has_learned = learned
+        stale = guesses["model"] != predictor.serial
+        if learned and len(rows := drawn.order[(guesses["described"] & stale)[drawn.order]]):
             classify(rows)
-        if len(rows := np.flatnonzero(guesses["model"] != predictor.serial)):
+        if (stale := guesses["model"] != predictor.serial).any():
             yield True
-            for part in predictor.session.by_tile(index[rows]):
-                with progress.listening(None):
-                    classify(rows[part])
-                self._report("Classifying the view", (guesses["model"] == predictor.serial).sum(), len(index))
-                yield True
+            seen = goal.view.holds(drawn.xyz)
+            for rows in filter(len, map(np.flatnonzero, (stale & seen, stale & ~seen))):
+                for part in predictor.session.by_tile(index[rows]):
+                    with progress.listening(None):
+                        classify(rows[part])
+                    self._report("Classifying", (guesses["model"] == predictor.serial).sum(), len(index))
+                    yield True
         if goal.objects:
             yield True
             with progress.listening(partial(self._report_unless_superseded, goal)):
                 self.separate(predictor)
         self.reached, self.progress = goal, ""
         yield True
-
-        rows = np.flatnonzero(~guesses["described"])  # so that the first labels take effect at once
-        for part in predictor.own.by_tile(index[rows]) if len(rows) else ():
-            with progress.listening(None):
-                predictor.own.prepare(index[rows[part]])
-            guesses["described"][rows[part]] = True
-            self.guesses.put(goal.nodes, guesses, visible=False)
-            yield True
+        yield from describe(index[:0])  # so that the first labels take effect at once
 
     def _report_unless_superseded(self, goal: Goal, task: str, done: float, total: float) -> None:
         """Objects need the whole scan. That is given up, between tiles, if the labels change."""

@@ -1,17 +1,10 @@
 """Points that are put to the user one at a time: suggestions, an audit, or the places in a file."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from fewpoint.core.errors import FewpointError
-from fewpoint.io.fields import AXES
-from fewpoint.io.labels.clicks import read_table
-from fewpoint.io.saving import from_text
-from fewpoint.ui.labeller.labels.clicks_file import read_lines
 from fewpoint.ui.labeller.labels.revision import Revision
+from fewpoint.ui.labeller.places import Place
 from fewpoint.ui.labeller.points.cutout import Cutout
 
 Kind = Literal["suggestion", "audit", "place"]
@@ -26,12 +19,6 @@ class Question:
     note: str
     cutout: Cutout
     step: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class Place:
-    xyz: np.ndarray
-    note: str
 
 
 @dataclass
@@ -62,20 +49,3 @@ class Review:
         if kind != self.kind:
             self.blind = kind in ("suggestion", "audit")
         self.kind, self.question, self.serial = kind, question, self.serial + 1
-
-
-def read_places(path: Path) -> list[Place]:
-    """The rows of any table with x, y and z, in their order. The other columns become each one's note."""
-    marks = read_table(path)[0]
-    if not len(marks):
-        return []
-    layout, rows = read_lines(path, marks)
-    if layout is None or np.isnan(marks.xyz).any():
-        raise FewpointError(f"{path} does not give x, y and z for each place. Add columns with those names.")
-    position = [layout.columns[axis] for axis in AXES]
-    places = []
-    for line, xyz in zip(marks.rows.tolist(), marks.xyz, strict=True):
-        cells = enumerate(zip(layout.header, rows[line].cells, strict=False))
-        facts = (f"{name}: {from_text(cell)}" for at, (name, cell) in cells if cell and at not in position)
-        places.append(Place(xyz, " · ".join(facts)))
-    return places

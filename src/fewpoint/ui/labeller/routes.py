@@ -29,7 +29,7 @@ _LONGEST_WAIT = 4  # seconds; the page takes a much longer silence for a broken 
 def state(work: Workspace, after: int = -1) -> Json:
     """The state, once its version is past `after`."""
     with work.lock:
-        work.lock.wait_for(lambda: work.version > after, _LONGEST_WAIT)
+        work.lock.wait_for(lambda: work.version > after or work.closed, _LONGEST_WAIT)
         return state_of(work)
 
 

@@ -17,9 +17,10 @@ from fewpoint.ui.labeller.labels.history import History
 from fewpoint.ui.labeller.labels.revision import Revision
 from fewpoint.ui.labeller.learner import Goal, Learner, explained
 from fewpoint.ui.labeller.painter import MODEL_LOOKS, Display, Painter
+from fewpoint.ui.labeller.places import read_places
 from fewpoint.ui.labeller.points import levels
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
-from fewpoint.ui.labeller.questions import Review, read_places
+from fewpoint.ui.labeller.questions import Review
 
 if TYPE_CHECKING:
     from fewpoint.ui.labeller.predictor import Predictor
@@ -50,10 +51,10 @@ class Workspace:
 
     def __init__(self, scan: Scan, files: Files, settings: Settings, budget: int) -> None:
         self.files, self.settings, self.budget = files, settings, budget
-        self.lock, self.version, self.ready = Condition(), 0, False
+        self.lock, self.version, self.ready, self.closed = Condition(), 0, False, False
         self.points, self.history = ScanPoints(scan), History(files.clicks, files.audit)
         self.learner = Learner(self.points, self.touch)
-        self.review = Review(read_places(files.places) if files.places else [])
+        self.review = Review(read_places(files.places, scan) if files.places else [])
         self.display, self.notice = Display("Prediction", "Height"), Notice()
         self.looks: dict[str, looks.Look] = {}
         self.chosen: int | None = None
@@ -63,6 +64,7 @@ class Workspace:
         self.exported: tuple[object, ...] | None = None
         self.audited: tuple[tuple[object, ...], str] = ((), "")
         self.nodes: tuple[int, ...] = ()
+        self._view = levels.View()
         self._entries = lru_cache(1)(lambda revision, _: legend.entries(revision, self.learner.starting))
         self._painter: Painter | None = None
         self.painter_serial = 0
@@ -96,7 +98,7 @@ class Workspace:
         self.history.resume(points.scan, self.settings.objects or ())
         with self.changing():
             self.ready = True
-            self.nodes = self.nodes or tuple(self.look_at(levels.View(np.zeros((0, 4))))[0].tolist())
+            self.nodes = self.nodes or tuple(self.look_at(self._view)[0].tolist())
 
     def learn(self) -> None:
         """Keep the prediction up to date until the learner is stopped. Only this imports torch."""
@@ -114,7 +116,7 @@ class Workspace:
                 if self.chosen not in [each.id for each in self.revision.classes]:
                     self.chosen, self.instance = next((each.id for each in self.revision.classes), None), ""
                 if self.ready:
-                    self.learner.aim(Goal(self.revision, self.nodes, self.display.needs_objects))
+                    self._aim()
                 self.touch()
 
     def touch(self) -> None:
@@ -122,12 +124,18 @@ class Workspace:
             self.version += 1
             self.lock.notify_all()
 
+    def close(self) -> None:
+        """Stop learning, and end the requests that wait for a change."""
+        self.learner.stop()
+        self.closed = True
+        self.touch()
+
     def look_at(self, view: levels.View) -> tuple[np.ndarray, np.ndarray]:
         """Choose the nodes to draw, as `levels.choose` does. Those are the ones that get classified."""
         nodes, growth = levels.choose(self.points.nodes, self.points.depth, view, self.budget)
         if (drawn := tuple(sorted(nodes.tolist()))) != self.nodes:
             with self.changing():
-                self.nodes = drawn
+                self.nodes, self._view = drawn, view
         return nodes, growth
 
     def show(self, **changes: Any) -> None:
@@ -144,7 +152,7 @@ class Workspace:
     ) -> None:
         """Have the learner do `work` once it has the present labels, and pass the result to `then`."""
         self.busy[kind] = doing
-        self.learner.aim(Goal(self.revision, self.nodes, self.display.needs_objects))
+        self._aim()
         self.learner.submit(lambda predictor: self.finish(kind, lambda: work(predictor), then))
 
     def finish(self, kind: str, work: Callable[[], T], then: Callable[[T], None]) -> None:
@@ -178,3 +186,6 @@ class Workspace:
         if self._painter is None or painter != self._painter:
             self._painter, self.painter_serial = painter, self.painter_serial + 1
         return self._painter
+
+    def _aim(self) -> None:
+        self.learner.aim(Goal(self.revision, self.nodes, self.display.needs_objects, self._view))

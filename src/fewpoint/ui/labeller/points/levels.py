@@ -6,7 +6,7 @@ its own, so a scan of any size can be drawn while it is still being read.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,8 +29,11 @@ class View:
         eye: Where it stands; None if it has no perspective.
     """
 
-    planes: np.ndarray
+    planes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
     eye: np.ndarray | None = None
+
+    def holds(self, xyz: np.ndarray) -> np.ndarray:
+        return np.asarray((xyz @ self.planes[:, :3].T + self.planes[:, 3] >= 0).all(1))
 
 
 def depth_for(count: int) -> int:

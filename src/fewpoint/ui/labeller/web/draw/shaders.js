@@ -87,10 +87,10 @@ void main() {
   vec4 steps = 1.0 + max(own - others, 0.0) * (far - near) / (2.0 * pixel * float(reach));
   float light = 0.3 + 0.7 * pow(steps.x * steps.y * steps.z * steps.w, -strength);
 
-  if (own == 1.0) { // a pinhole between two points takes the colour of one
+  if (own == 1.0) { // a pinhole between two points takes the colour of the one that a click would pick
     light = 0.9;
-    if (max(others.x, others.y) < 1.0) here.x = high.x;
-    else if (max(others.z, others.w) < 1.0) here.y = high.y;
+    if (min(max(others.x, others.y), max(others.z, others.w)) < 1.0)
+      here = others.z < 1.0 ? ivec2(here.x, low.y) : ivec2(low.x, here.y);
   }
   uvec4 bytes = uvec4(255.0 * texelFetch(identities, here, 0) + 0.5);
   uint whole = bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24;
