@@ -38,7 +38,7 @@ _FIREFOX_SETTINGS = {
     "network.connectivity-service.enabled": False,
     "network.dns.disabled": True,
 }
-_SETTLED = "!document.querySelector('[aria-busy=true]:not([hidden])')"
+_SETTLED = "!document.querySelector('[aria-busy=true]:not([hidden]), [data-state=busy]')"
 
 
 @contextmanager

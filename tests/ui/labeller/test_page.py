@@ -133,12 +133,13 @@ def test_a_click_labels_the_point_that_was_shown_and_another_class_replaces_its_
     shown = tab.hover(300, 330)
     tab.click(300, 330)
     tab.keys("2")
-    tab.click(304, 333)  # on the pin, but over another point
+    y, x = np.argwhere((tab.picture()[300:360, 270:330] == 255).all(2)).mean(0) + np.array([300, 270])
+    tab.click(x + 4, y + 2)  # on the pin's white ring, and over another point
     clicks = read_clicks(site.files.clicks)
     assert list(clicks.classes) == ["car"]
     assert clicks.xyz[0] == pytest.approx(shown, abs=1e-3)
     tab.page.keyboard.down("Shift")
-    tab.click(296, 330)
+    tab.click(x - 4, y)
     tab.page.keyboard.up("Shift")
     assert not len(read_clicks(site.files.clicks))
 
