@@ -55,7 +55,7 @@ def test_it_opens_on_the_built_in_classes_which_can_be_exported_or_kept(site, se
 
     assert client.do("keep_prediction").settle()["export"][0] == "stale"
     assert {"ground", "building"} <= set(read_clicks(site.files.clicks).classes)
-    assert (exported(client, site)["classification"] == classes).mean() > 0.85
+    assert (exported(client, site)["classification"] == classes).mean() > 0.95
 
 
 def test_it_opens_on_a_given_model(site, serve, tmp_path):

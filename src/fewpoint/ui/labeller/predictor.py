@@ -5,14 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from fewpoint.core.classes import ClassTable
+from fewpoint.core.errors import FewpointError
+from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.core.settings import Settings
 from fewpoint.io import Scan
 from fewpoint.model import load
 from fewpoint.session import Session
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.guesses import own_number, starting_number
+from fewpoint.ui.labeller.imitation import imitating_clicks
 from fewpoint.ui.labeller.labels.revision import Revision
 from fewpoint.ui.labeller.starting_classes import starting_code
+
+_SAMPLE = 20_000
 
 
 class Predictor:
@@ -40,20 +45,29 @@ class Predictor:
             self.revision = revision
             return
         self.revision, self.serial = revision, self.serial + 1
-        self.own.remove(self.own.labels.scans[0].index)
-        self.own.split(None)
-        if revision.can_learn:
-            self.session = self.own
-            self.own.add(revision.labels)
-            split = [code for code, each in revision.codes.items() if each.name in revision.split]
-        else:
-            self.session = self._start
-            self.starting = self.starting or self._start.plan.classes
-            split = [
-                code for name in revision.split if (code := starting_code(self.starting, name)) is not None
-            ]
-        if revision.can_learn or not self._model:  # a given model splits what it was trained to
-            self.session.split(split or None)
+        self._set_up()
+
+    def as_clicks(self, sample: np.ndarray) -> list[tuple[int, int]]:
+        """Points of an even sample, with class numbers, that teach nearly the starting prediction."""
+        if self.revision.can_learn:
+            raise FewpointError("The prediction already follows from your labels, so there is none to keep.")
+        rng = np.random.default_rng(self.own.settings.seed)
+        index = np.sort(rng.permutation(sample)[:_SAMPLE])
+        chances, table = self.session.probabilities(index), self.session.plan.classes
+        codes = table.codes[chances.argmax(1)].astype(np.uint8)
+
+        def learn(rows: np.ndarray) -> np.ndarray:
+            rows = np.sort(rows)
+            names = ClassTable({code: str(code) for code in np.unique(codes[rows]).tolist()})
+            self._clear()
+            self.own.add(Labels((ScanLabels(index[rows], codes[rows]),), names))
+            return self.own.plan.classes.codes[self.own.probabilities(index).argmax(1)]
+
+        try:
+            rows = imitating_clicks(codes, chances.max(1), learn, rng)
+        finally:
+            self._set_up()
+        return list(zip(index[rows].tolist(), self.numbers(codes[rows]).tolist(), strict=True))
 
     def classify(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The class numbers of these points, as `Session.predict` would give them, and their confidence."""
@@ -69,3 +83,23 @@ class Predictor:
         if self.revision.can_learn:
             return np.array([own_number(self.revision.codes[code]) for code in codes.tolist()])
         return np.array([starting_number(code) for code in codes.tolist()])
+
+    def _clear(self) -> None:
+        self.own.remove(self.own.labels.scans[0].index)
+        self.own.split(None)
+
+    def _set_up(self) -> None:
+        revision = self.revision
+        self._clear()
+        if revision.can_learn:
+            self.session = self.own
+            self.own.add(revision.labels)
+            split = [code for code, each in revision.codes.items() if each.name in revision.split]
+        else:
+            self.session = self._start
+            self.starting = self.starting or self._start.plan.classes
+            split = [
+                code for name in revision.split if (code := starting_code(self.starting, name)) is not None
+            ]
+        if revision.can_learn or not self._model:  # a given model splits what it was trained to
+            self.session.split(split or None)

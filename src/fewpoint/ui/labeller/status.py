@@ -24,7 +24,7 @@ def prediction(work: Workspace) -> tuple[str, str]:
     if learner.failure:
         return "failed", learner.failure
     if doing := [text for kind, text in work.busy.items() if kind != "export"]:
-        return "busy", f"{doing[0]}…"
+        return "busy", f"{doing[0]}… {learner.progress}".strip()
     if learner.reached != learner.goal:
         if "export" in work.busy:
             return "busy", "The colours are out of date until the export ends."

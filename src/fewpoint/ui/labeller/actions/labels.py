@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.ui.labeller.actions.classes import with_listed
+from fewpoint.ui.labeller.actions.classes import entry_of, with_listed
 from fewpoint.ui.labeller.labels.revision import Revision
 from fewpoint.ui.labeller.workspace import Workspace
 from fewpoint.ui.wording import counted
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from fewpoint.ui.labeller.predictor import Predictor
 
 log = logging.getLogger(__name__)
-
-_KEPT_CLICKS, _LEAST_SHARE = 12, 0.003
 
 
 def label(work: Workspace, points: Sequence[int]) -> None:
@@ -31,23 +29,21 @@ def erase(work: Workspace, points: Sequence[int]) -> None:
 
 
 def keep_prediction(work: Workspace) -> None:
-    """Turn the starting prediction into clicks, at some sure points of each class."""
-    if work.revision.can_learn or work.learner.reached != work.learner.goal:
-        raise FewpointError("There is no starting prediction to keep just now. Wait until it is complete.")
-    nodes = np.flatnonzero(work.points.nodes["level"] == 0).tolist()
-    index, guesses = work.points.of_nodes(nodes)["index"], work.learner.guesses.get(nodes)
-    revision, rng = work.revision, np.random.default_rng(work.settings.seed)
-    free = ~np.isin(index, revision.labels.scans[0].index)
-    for entry in work.entries:
-        own = np.isin(guesses["number"], entry.numbers) & free
-        if own.mean() >= _LEAST_SHARE:
-            sure = index[own & (guesses["confidence"] >= np.quantile(guesses["confidence"][own], 0.3))]
-            revision, listed = with_listed(revision, entry)
-            for point in rng.permutation(sure)[:_KEPT_CLICKS].tolist():
+    """Turn the starting prediction into clicks that give nearly the same."""
+
+    def add(clicks: list[tuple[int, int]]) -> None:
+        revision, taken = work.revision, set(work.revision.labels.scans[0].index.tolist())
+        for point, number in clicks:
+            if point not in taken:
+                revision, listed = with_listed(revision, entry_of(work, number))
                 revision = labelled(work, revision, [point], listed.name)
-    added = len(revision.rows) - len(work.revision.rows)
-    work.history.commit(revision)
-    work.tell(f"Added {counted(added, 'click')} where the prediction was sure. Now click what is wrong.")
+        added = len(revision.rows) - len(work.revision.rows)
+        work.history.commit(revision)
+        work.tell(f"Added {counted(added, 'click')} from the prediction. Now click what is wrong.")
+
+    if "keep" not in work.busy:
+        sample = work.points.sample["index"].astype(np.int64)
+        work.slowly("keep", "Turning the prediction into clicks", lambda p: p.as_clicks(sample), add)
 
 
 def undo(work: Workspace) -> None:

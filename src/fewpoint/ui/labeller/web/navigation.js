@@ -22,6 +22,8 @@ export class Navigation {
   #untouched = true;
   /** @type {{ x: number, y: number, point: Vector } | null} */
   #zoomed = null;
+  /** Where the camera was before the section was cut. */
+  #uncut = {};
 
   /**
    * @param {Server} server
@@ -125,6 +127,8 @@ export class Navigation {
     const yaw = Math.atan2(along[1], along[0]);
     const thickness =
       cut.section?.thickness ?? Number(Math.max(SECTION_GAPS * scan.gap, length / 40).toPrecision(1));
+    const { target, distance, pitch, flat } = camera;
+    if (!cut.section) this.#uncut = { target, distance, pitch, flat, yaw: camera.yaw };
     cut.sliceAt(start, yaw, thickness);
     Object.assign(camera, { flat: true, pitch: 0, yaw, target: middle(start, end) });
     camera.distance = (1.15 * Math.max(length, thickness) * camera.focal) / camera.width;
@@ -148,8 +152,11 @@ export class Navigation {
     this.#viewport.jumped();
   }
 
+  /** Go back to the view that it was cut in. */
   endSection() {
-    this.#viewport.cut.section = null;
+    const { camera, cut } = this.#viewport;
+    if (cut.section) Object.assign(camera, this.#uncut);
+    cut.section = null;
     this.#viewport.jumped();
   }
 

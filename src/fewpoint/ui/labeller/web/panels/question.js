@@ -13,9 +13,10 @@ import { bytes, oneAtATime } from "../server.js";
  * @import { Server } from "../server.js"
  */
 
-// These two are shares of the cut-out's radius.
-const SLAB = 0.3;
-const BEHIND = 0.08; // how far the slab's middle is behind the point, so that little hides it
+// These three are shares of the cut-out's radius.
+const CLOSE = 0.5; // what the side view shows, unless the point is higher up
+const SLAB = 0.2;
+const BEHIND = 0.05; // how far the slab's middle is behind the point, so that little hides it
 const STYLE = { pointSize: 0.8, lighting: true };
 
 export class QuestionCard {
@@ -79,9 +80,10 @@ export class QuestionCard {
 
     const [side, above] = this.#views;
     const { centre, radius, floor, ceiling } = question;
+    const close = Math.max(CLOSE * radius, centre[2] - floor);
     Object.assign(side.camera, {
       pitch: 0,
-      target: [centre[0], centre[1], (centre[2] + floor) / 2 + radius / 5],
+      target: [centre[0], centre[1], (centre[2] + floor) / 2 + close / 6],
     });
     Object.assign(above.camera, { pitch: DOWN, target: centre });
     above.cut.highest = ceiling ?? Infinity;
@@ -91,7 +93,8 @@ export class QuestionCard {
       for (const { cloud } of view.layers) cloud.release();
       view.layers = [{ cloud: Cloud.coloured(view.renderer.gl, data), growth: 1 }];
       view.measure();
-      view.camera.distance = (2 * radius * view.camera.focal) / view.camera.width;
+      const { focal, width, height } = view.camera;
+      view.camera.distance = 2 * focal * (view === side ? close / Math.min(width, height) : radius / width);
       return new Promise((resolve) => view.addEventListener("drawn", resolve, { once: true }));
     });
     this.#turn(0);
