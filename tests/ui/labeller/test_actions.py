@@ -98,6 +98,13 @@ def test_a_class_is_hidden_isolated_merged_and_deleted(site, client):
     assert "no such point" in refusal(client, "label", points=[len(site.xyz)])
 
 
+def test_the_canopy_is_cut_away_over_the_ground(site, client):
+    shown = on_screen(client.do("cut_over_ground", share=0.6))[:, 3] > 0
+    assert client.state["headroom"][1].endswith(" m")
+    assert shown[site.classes == GROUND].mean() > 0.97
+    assert shown[site.classes == TREE].mean() < 0.1
+
+
 def test_the_scans_own_classes_have_a_legend_that_hides_them(site, serve, village):
     fewpoint.write(site.files.scan, village)
     client = Client(serve(site.files))

@@ -5,6 +5,7 @@ from fewpoint import Cloud, FewpointError
 from fewpoint.io import open_scan
 from fewpoint.ui.labeller.points import levels
 from fewpoint.ui.labeller.points.cutout import Cutout
+from fewpoint.ui.labeller.points.floor import Floor
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 
 FAR = np.array([500_000, 5_400_000, 100])
@@ -60,6 +61,22 @@ def test_a_cutout_has_the_height_of_its_point_and_opens_what_covers_it():
     assert (on_top.height, under.height) == pytest.approx((4, 0), abs=0.11)
     assert on_top.ceiling is None
     assert 0 < under.ceiling + points.origin[2] < 4
+
+
+def test_a_cutout_faces_a_wall():
+    along, up = SHEET[:5000, :2].T / 100
+    points = loaded(np.column_stack([along, along, up]))
+    assert np.tan(Cutout.around(points, np.zeros(3)).yaw) == pytest.approx(1, abs=0.01)
+
+
+def test_the_floor_follows_a_slope_under_crowns_and_over_a_stray_point():
+    xyz = SHEET[:30_000] / [8, 8, 1]
+    true = np.where(np.arange(len(xyz)) % 3, np.random.default_rng(1).uniform(3, 20, len(xyz)), 0)
+    true[(np.abs(xyz[:, :2] - 25) < 1.5).all(1)], true[0] = 15, -9
+    xyz[:, 2] += true + 0.4 * xyz[:, 0]
+    errors = np.abs(Floor(xyz, np.array([xyz.min(0), xyz.max(0)])).heights(xyz) - true)
+    assert np.median(errors) < 0.1
+    assert errors.max() < 1.5
 
 
 def test_a_scan_with_no_position_is_refused():

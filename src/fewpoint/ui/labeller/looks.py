@@ -13,6 +13,7 @@ from fewpoint.io.fields import COLOURS, is_one_number, plain
 from fewpoint.io.labels.ids import object_ids
 from fewpoint.ui.colours import Stretch, css, full_scale, in_bytes, object_colours, ramp
 from fewpoint.ui.labeller.points.column import Column
+from fewpoint.ui.labeller.points.floor import Floor
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 from fewpoint.ui.labeller.starting_classes import STANDARD
 from fewpoint.ui.wording import length
@@ -70,6 +71,24 @@ class Height(Look):
 
     def text(self, value: Any) -> str:
         return ""
+
+
+class AboveGround(Look):
+    def __init__(self, floor: Floor, metres_per_unit: float | None) -> None:
+        self._floor, self._metres_per_unit = floor, metres_per_unit
+
+    def values(self, points: np.ndarray) -> np.ndarray:
+        return self._floor.heights(points["xyz"])
+
+    def colours(self, values: np.ndarray) -> np.ndarray:
+        shares = np.linspace(0, 1, 32)
+        return ramp("height", np.interp(values, self._floor.height_at(shares), shares))
+
+    def legend(self) -> dict[str, Any]:
+        return ramp_legend("height", [self.text(z) for z in self._floor.height_at(np.linspace(0, 1, 3))])
+
+    def text(self, value: Any) -> str:
+        return length(float(f"{value:.2g}"), self._metres_per_unit)
 
 
 class Field(Look):

@@ -10,6 +10,7 @@ from fewpoint.ui.labeller.guesses import NUMBERS
 from fewpoint.ui.labeller.labels.revision import Revision
 from fewpoint.ui.labeller.looks import Look
 from fewpoint.ui.labeller.objects import Objects
+from fewpoint.ui.labeller.points.floor import Floor
 
 MODEL_LOOKS = ("Prediction", "Confidence", "Objects")
 _PENDING = (112, 117, 126)  # a point that the prediction has not reached
@@ -25,6 +26,7 @@ class Display:
         own_look: The last one that needed no model.
         hidden_classes: Class numbers.
         hidden_values: Of the field that points are coloured by.
+        headroom: How much is drawn over the ground, on the floor's scale, on which 1 is everything.
         selected: The object that stands out, and is all that is drawn if `isolated`.
     """
 
@@ -34,6 +36,7 @@ class Display:
     hidden_classes: frozenset[int] = frozenset()
     hidden_values: frozenset[float] = frozenset()
     hidden_objects: tuple[int, ...] = ()
+    headroom: float = 1.0
     selected: int | None = None
     isolated: bool = False
 
@@ -55,6 +58,7 @@ class Painter:
 
     display: Display
     scan_look: Look
+    floor: Floor | None
     classes: tuple[tuple[tuple[int, ...], str], ...]
     painted: Revision
     objects: Objects | None
@@ -70,6 +74,8 @@ class Painter:
             colours[labelled.index] = label_palette(self.painted)[labelled.classes] // 2 + 127
         if display.hidden_classes:
             shown &= ~np.isin(guesses["number"], list(display.hidden_classes))
+        if self.floor and display.headroom < 1:
+            shown &= self.floor.heights(points["xyz"]) <= self.floor.height_at(display.headroom)
         if self.objects:
             ids = self.objects.ids(index)
             shown &= ~np.isin(ids, list(filter(None, map(self.objects.id_at, display.hidden_objects))))

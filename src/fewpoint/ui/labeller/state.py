@@ -40,6 +40,7 @@ def state_of(work: Workspace) -> Json:
             "hidesSome": bool(
                 display.hidden_classes or display.hidden_values or display.hidden_objects or display.isolated
             ),
+            "headroom": _headroom(work),
             "canUndo": bool(work.history.past),
             "canRedo": bool(work.history.future),
             "canKeep": not revision.can_learn and bool(work.learner.guesses.version),
@@ -103,6 +104,13 @@ def _scan(points: ScanPoints, nodes: int) -> Json:
 
 def _unit(points: ScanPoints) -> str:
     return length(1, points.frame.metres_per_unit).partition(" ")[2] or "units"
+
+
+def _headroom(work: Workspace) -> tuple[float, str]:
+    share = work.display.headroom
+    if not work.floor or share >= 1:
+        return share, ""
+    return share, f"{float(f'{work.floor.height_at(share):.2g}'):g} {_unit(work.points)}"
 
 
 def _classes(work: Workspace) -> list[Json]:
@@ -181,5 +189,6 @@ def _question(work: Workspace) -> Json | None:
         "floor": float(cutout.centre[2] - cutout.height),
         "ceiling": cutout.ceiling,
         "radius": cutout.radius,
+        "yaw": cutout.yaw,
         "hasPrevious": question.kind == "place" and question.step > 0,
     }

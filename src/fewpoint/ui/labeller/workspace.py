@@ -19,6 +19,8 @@ from fewpoint.ui.labeller.learner import Goal, Learner, explained
 from fewpoint.ui.labeller.painter import MODEL_LOOKS, Display, Painter
 from fewpoint.ui.labeller.places import read_places
 from fewpoint.ui.labeller.points import levels
+from fewpoint.ui.labeller.points.extent import Extent
+from fewpoint.ui.labeller.points.floor import Floor
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 from fewpoint.ui.labeller.questions import Review
 
@@ -57,6 +59,7 @@ class Workspace:
         self.review = Review(read_places(files.places, scan) if files.places else [])
         self.display, self.notice = Display("Prediction", "Height"), Notice()
         self.looks: dict[str, looks.Look] = {}
+        self.floor: Floor | None = None
         self.chosen: int | None = None
         self.instance = ""
         self.focus: tuple[int, list[list[float]]] = (0, [])
@@ -85,7 +88,7 @@ class Workspace:
         return self.display.own_look
 
     def load(self) -> Iterator[None]:
-        """Read the scan and then the labels, with a pause after each chunk of the scan but the last."""
+        """Read the scan and then the labels, with a pause whenever there is more to show."""
         points = self.points
         for _ in points.read():
             with self.changing():
@@ -98,7 +101,12 @@ class Workspace:
         self.history.resume(points.scan, self.settings.objects or ())
         with self.changing():
             self.ready = True
-            self.nodes = self.nodes or tuple(self.look_at(self._view)[0].tolist())
+            self.nodes = self.nodes or tuple(sorted(self.look_at(self._view)[0].tolist()))
+        yield
+        floor = Floor(points.sample["xyz"], Extent.of(points.sample["xyz"]).box)
+        with self.changing():
+            self.floor = floor
+            self.looks["Above ground"] = looks.AboveGround(floor, points.frame.metres_per_unit)
 
     def learn(self) -> None:
         """Keep the prediction up to date until the learner is stopped. Only this imports torch."""
@@ -115,6 +123,9 @@ class Workspace:
             finally:
                 if self.chosen not in [each.id for each in self.revision.classes]:
                     self.chosen, self.instance = next((each.id for each in self.revision.classes), None), ""
+                if self.revision.can_learn:  # the starting prediction's classes have left the list
+                    own = {number for entry in self.entries if entry.own for number in entry.numbers}
+                    self.show(hidden_classes=self.display.hidden_classes & own)
                 if self.ready:
                     self._aim()
                 self.touch()
@@ -178,6 +189,7 @@ class Workspace:
         painter = Painter(
             display,
             self.looks[display.own_look],
+            self.floor,
             tuple((entry.numbers, entry.colour) for entry in self.entries),
             Revision(revision.classes, tuple(row for row in revision.labelling if len(row.points) > 1)),
             self.learner.objects if display.needs_objects else None,

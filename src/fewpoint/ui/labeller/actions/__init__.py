@@ -11,7 +11,7 @@ _ALL: list[Callable[..., None]] = [
     *(classes.add_classes, classes.choose_class, classes.edit_class, classes.delete_class),
     *(labels.label, labels.erase, labels.keep_prediction, labels.undo, labels.redo, labels.export),
     *(display.colour_by, display.flip_colours, display.toggle_labels, display.show_all),
-    *(display.toggle_class, display.isolate_class, display.toggle_value),
+    *(display.toggle_class, display.isolate_class, display.toggle_value, display.cut_over_ground),
     *(objects.new_object, objects.select, objects.join, objects.split, objects.next_doubtful),
     *(objects.isolate_object, objects.hide_object),
     *(review.next_question, review.previous_question, review.answer, review.leave),

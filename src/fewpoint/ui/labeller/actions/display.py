@@ -57,5 +57,9 @@ def toggle_value(work: Workspace, value: float) -> None:
     work.show(hidden_values=work.display.hidden_values ^ {value})
 
 
+def cut_over_ground(work: Workspace, share: float) -> None:
+    work.show(headroom=float(share))
+
+
 def show_all(work: Workspace) -> None:
     work.show(hidden_classes=frozenset(), hidden_values=frozenset(), hidden_objects=(), isolated=False)

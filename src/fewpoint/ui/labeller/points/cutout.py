@@ -1,13 +1,14 @@
 """A point's surroundings, cut out so that a person can tell what it is."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 
 _GAPS_AROUND, _ENOUGH = 30, 40_000
-_GROUND_REACH, _COVER_REACH, _HEADROOM = 0.4, 0.08, 0.15  # shares of the radius
+_GROUND_REACH, _SURFACE_REACH, _COVER_REACH, _HEADROOM = 0.4, 0.3, 0.08, 0.15  # shares of the radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,23 @@ class Cutout:
             scan.around(centre, radius, _ENOUGH), int(nearest["index"]), centre, radius, max(height, 0)
         )
 
-    @property
+    @cached_property
     def ceiling(self) -> float | None:
         """The z above which to cut, to see the point from above; None if nothing covers it."""
         offsets = self.points["xyz"] - self.centre
         over = offsets[np.hypot(offsets[:, 0], offsets[:, 1]) < _COVER_REACH * self.radius, 2]
         headroom = _HEADROOM * self.radius
         return float(self.centre[2] + headroom) if (over > headroom).any() else None
+
+    @cached_property
+    def yaw(self) -> float:
+        """That of a camera which sees a wall, wire or hedge at full length, from the scan's middle."""
+        offsets = (self.points["xyz"] - self.centre) * [1, 1, 2]
+        near = offsets[np.linalg.norm(offsets, axis=1) < _SURFACE_REACH * self.radius, :2]
+        near -= near.sum(0) / max(len(near), 1)
+        across = np.linalg.eigh(near.T @ near)[1][:, 0]
+        x, y = across if across @ self.centre[:2] >= 0 else -across
+        return float(np.arctan2(-x, y))
 
 
 def _nearest(points: np.ndarray, place: np.ndarray) -> np.void:

@@ -97,7 +97,8 @@ export function bind(commands, server, card) {
     if (typing || document.querySelector("dialog[open]")) return;
     const key = keyOf(event);
     const command = Object.values(commands).find(({ keys }) => keys?.includes(key));
-    const digit = command || event.ctrlKey || event.metaKey || event.altKey ? "" : event.code.replace("Digit", ""); // a French keyboard types digits with Shift
+    const digit =
+      command || event.ctrlKey || event.metaKey || event.altKey ? "" : event.code.replace("Digit", ""); // a French keyboard types digits with Shift
     const picked = server.state.classes.find((each) => each.key && [key, digit].includes(each.key));
     if (!command && !picked) return;
     event.preventDefault();

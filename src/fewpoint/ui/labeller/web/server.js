@@ -70,6 +70,7 @@ export class Server extends EventTarget {
       }
       this.#count(-1);
     });
+    return this.#queue;
   }
 
   /** @param {State} state */

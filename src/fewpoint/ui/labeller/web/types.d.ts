@@ -57,6 +57,8 @@ export interface Question {
   /** The z above which to cut, if something covers it. */
   ceiling: number | null;
   radius: number;
+  /** From where it is best seen. */
+  yaw: number;
   hasPrevious: boolean;
 }
 
@@ -74,6 +76,8 @@ export interface State {
   legend: Legend;
   showsLabels: boolean;
   hidesSome: boolean;
+  /** The cut over the ground: its slider's place, and its height in words. */
+  headroom: [share: number, text: string];
   canUndo: boolean;
   canRedo: boolean;
   canKeep: boolean;

@@ -1,6 +1,7 @@
 // How the points are drawn: their colours with a legend, their size and lighting, and what is cut away.
 
 import { buttonFor, element, find, press, stamp } from "../dom.js";
+import { oneAtATime } from "../server.js";
 
 /**
  * @import { Legend } from "../types"
@@ -81,6 +82,16 @@ export function showCuts(server, viewport) {
       viewport.moved();
     });
   }
+
+  const headroom = find("#headroom", HTMLInputElement);
+  headroom.value = String(server.state.headroom[0]);
+  headroom.addEventListener(
+    "input",
+    oneAtATime(() => server.act("cut_over_ground", { share: headroom.valueAsNumber })),
+  );
+  server.watch((state) => {
+    find("#headroom + output").textContent = state.headroom[1];
+  });
 
   const thickness = find("#thickness", HTMLInputElement);
   thickness.addEventListener("change", () => {

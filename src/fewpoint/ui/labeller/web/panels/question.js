@@ -8,15 +8,17 @@ import { Viewport } from "../draw/viewport.js";
 import { bytes, oneAtATime } from "../server.js";
 
 /**
- * @import { Question } from "../types"
+ * @import { Question, Vector } from "../types"
  * @import { Navigation } from "../navigation.js"
  * @import { Server } from "../server.js"
  */
 
-// These three are shares of the cut-out's radius.
+// These four are shares of the cut-out's radius.
 const CLOSE = 0.5; // what the side view shows, unless the point is higher up
-const SLAB = 0.2;
-const BEHIND = 0.05; // how far the slab's middle is behind the point, so that little hides it
+const SLAB = 0.28;
+const BEHIND = 0.07; // how far the slab's middle is behind the point, so that little hides it
+/** @type {Vector} */
+const AROUND = [1.5, 1.5, 0.75]; // what the main view shows
 const STYLE = { pointSize: 0.8, lighting: true };
 
 export class QuestionCard {
@@ -79,13 +81,14 @@ export class QuestionCard {
       this.#views = ["#from-side", "#from-above"].map((selector) => this.#view(selector));
 
     const [side, above] = this.#views;
-    const { centre, radius, floor, ceiling } = question;
-    const close = Math.max(CLOSE * radius, centre[2] - floor);
+    const { centre, radius, floor, ceiling, yaw } = question;
+    const close = Math.max(CLOSE * radius, 0.8 * (centre[2] - floor));
     Object.assign(side.camera, {
+      yaw,
       pitch: 0,
       target: [centre[0], centre[1], (centre[2] + floor) / 2 + close / 6],
     });
-    Object.assign(above.camera, { pitch: DOWN, target: centre });
+    Object.assign(above.camera, { yaw, pitch: DOWN, target: centre });
     above.cut.highest = ceiling ?? Infinity;
     find("#from-above span").textContent =
       ceiling === null ? "From above" : "From above, under what covers it";
@@ -101,7 +104,7 @@ export class QuestionCard {
     await Promise.all(drawn);
     if (!isCurrent()) return;
     this.#see(question);
-    this.#navigation.flyTo([add(centre, [1, 1, 0.5], -radius), add(centre, [1, 1, 0.5], radius)]);
+    this.#navigation.flyTo([add(centre, AROUND, -radius), add(centre, AROUND, radius)]);
   });
 
   /** @param {string} selector */
