@@ -163,18 +163,18 @@ def test_objects_are_seen_whole_split_joined_and_exported_as_seen(site, client):
     house = max(houses, key=len)
     west, east = (int(house[site.xyz[house, 0].argsort()[at]]) for at in (len(house) // 8, -len(house) // 8))
 
-    def selected():
+    def selected(client):
         return on_screen(client)[:, 3] == 255
 
     assert "No class is split" in refusal(client, "select", point=west)
     client.do("edit_class", number=building, objects=True).do("select", point=west)
-    assert selected()[house].mean() > 0.8 and selected()[east]
-    assert selected().sum() < 1.2 * len(house)
-    client.do("split", point=east)
-    assert selected()[west] and not selected()[east]
-    client.do("join", point=east)
-    whole = selected()
-    assert whole[west] and whole[east]
+    whole = selected(client)
+    assert whole[house].mean() > 0.8 and whole[east] and whole.sum() < 1.2 * len(house)
+    for _ in range(2):
+        part = selected(client.do("split", point=east))
+        assert part[west] and 0.2 < part[house].mean() < 0.8 and not part[east]
+        whole = selected(client.do("join", point=east))
+        assert whole[house].mean() > 0.8 and whole[east]
     ids = exported(client, site)["instance"]
     assert np.array_equal(ids == ids[west], whole)
 

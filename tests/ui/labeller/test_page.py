@@ -15,7 +15,6 @@ import fewpoint
 from fewpoint.core.classes import ClassTable
 from fewpoint.io import read_clicks, read_labels
 from fewpoint.simulation import BUILDING, GROUND, TREE
-from fewpoint.ui.colours import object_colours
 
 PALETTE = ClassTable().palette([GROUND, TREE, BUILDING]).astype(int)
 MARKUP = "<img src=x>"
@@ -160,8 +159,10 @@ def test_three_marked_trees_are_three_trees_as_in_the_export(tab, site, serve):
     for tree in trees:
         own = np.bincount(ids[tree]).argmax()
         colours, counts = np.unique(top.colours(tree), axis=0, return_counts=True)
+        seen = (top.colours(ids >= 0) == colours[counts.argmax()]).all(1)
         assert own and ((ids == own) & tree).sum() > 0.6 * ((ids == own) | tree).sum()
-        assert np.array_equal(colours[counts.argmax()], object_colours(np.array([own]))[0])
+        assert (ids[seen & (site.classes == TREE)] == own).mean() > 0.8
+        assert seen[ids == own].mean() > 0.6
 
 
 def test_a_suggestion_is_cut_out_in_the_scans_colours_and_a_held_key_answers_once(tab, site, serve):

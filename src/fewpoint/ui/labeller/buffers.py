@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fewpoint.ui.labeller.guesses import GUESS, own_number
 from fewpoint.ui.labeller.looks import Height
 from fewpoint.ui.labeller.painter import label_palette, with_alpha
 from fewpoint.ui.labeller.workspace import Workspace
@@ -20,14 +21,16 @@ def node_colours(work: Workspace, nodes: Sequence[int]) -> bytes:
 
 
 def pins(work: Workspace) -> bytes:
-    """A cloud of the clicks."""
+    """A cloud of the clicks. A pin is hidden, or stands back, with its point."""
     with work.lock:
-        revision, shown = work.revision, work.display.labels
-    clicked = [row.points[0] for row in revision.labelling if len(row.points) == 1 and shown]
+        revision, painter = work.revision, work.painter()
+    clicked = [row.points[0] for row in revision.labelling if len(row.points) == 1 and painter.display.labels]
     index = np.unique(np.array(clicked, np.int64))
     labels = revision.labels.scans[0].among(index)
-    colours = with_alpha(label_palette(revision)[labels.classes])
-    return work.points.at(index[labels.index]).tobytes() + colours.tobytes()
+    points, guesses = work.points.at(index[labels.index]), np.zeros(len(labels), GUESS)
+    guesses["number"] = [own_number(revision.codes[code]) for code in labels.classes.tolist()]
+    colours = with_alpha(label_palette(revision)[labels.classes], painter.paint(points, guesses)[:, 3])
+    return points.tobytes() + colours.tobytes()
 
 
 def cutout(work: Workspace) -> bytes:

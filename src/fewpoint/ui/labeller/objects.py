@@ -1,6 +1,7 @@
 """The objects of a whole scan, as the session separated them."""
 
 from collections.abc import Callable, Collection
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,14 @@ class Objects:
     def ids(self, index: np.ndarray) -> np.ndarray:
         """The object of each of these points, with 0 for none."""
         return np.zeros(len(index), np.uint32) if self._ids is None else self._ids[index]
+
+    @cached_property
+    def shades(self) -> np.ndarray:
+        """By id, a number to colour with, or 0. It goes by the first point, and so outlasts an edit."""
+        first = np.full(len(self._sizes), 2**32 - 2, np.uint32)
+        if self._ids is not None:
+            np.minimum.at(first, self._ids, np.arange(len(self._ids), dtype=np.uint32))
+        return np.r_[0, first[1:] + 1]
 
     def id_at(self, point: int) -> int:
         return 0 if self._ids is None else int(self._ids[point])

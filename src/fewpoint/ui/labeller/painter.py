@@ -92,10 +92,9 @@ class Painter:
                 shown = ~np.isin(values, list(self.display.hidden_values))
             return self.scan_look.colours(values), shown
         if look == "Objects" and self.objects:
-            ids = self.objects.ids(points["index"])
-            palette = object_colours(np.arange(int(ids.max(initial=0)) + 1))
+            palette = object_colours(self.objects.shades)
             palette[0] = _PENDING
-            return palette.take(ids, 0), shown
+            return palette.take(self.objects.ids(points["index"]), 0), shown
         if look == "Confidence":
             colours = ramp("confidence", np.linspace(0, 1, 256)).take(guesses["confidence"], 0)
             colours[guesses["number"] == 0] = _PENDING

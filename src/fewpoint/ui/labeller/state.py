@@ -23,13 +23,14 @@ Json = dict[str, Any]
 def state_of(work: Workspace) -> Json:
     with work.lock:
         display, revision, review = work.painter().display, work.revision, work.review
+        objects = work.painter().objects
         own_looks = [name for name in work.looks if not name.startswith(FIELD)]
         fields = [[FIELD + name, name] for name in looks.field_names(work.points)]
         return {
             "version": work.version,
             "scan": _scan(work.points, len(work.points.nodes)),
             "colouring": work.painter_serial,
-            "pins": str(hash((revision.classes, revision.labelling, display.labels))),
+            "pins": str(hash((revision.classes, revision.labelling, display, objects and objects.serial))),
             "classes": _classes(work),
             "standard": [[code, name] for code, name in STANDARD.items() if code],
             "keys": KEYS,
@@ -148,7 +149,9 @@ def _legend(work: Workspace) -> Json:
         return looks.ramp_legend("confidence", ["0", "50%", "100%"])
     if look == "Objects" and painter.objects:
         if count := painter.objects.count:
-            return {"note": f"{counted(count, 'object')}, each in a colour. Grey is none."}
+            return {"note": f"{counted(count, 'object')}. Grey is none."}
+        if work.revision.split and not work.revision.can_learn:
+            return {"note": "Objects appear once a second class has labels, or you keep the prediction."}
         return {"note": "No objects yet. Tick Objects in a class's menu, or press O and click one."}
     return {}
 

@@ -1,4 +1,4 @@
-"""Marking, selecting, joining and splitting objects. Each edit is only clicks with object ids."""
+"""Marking, selecting, joining and splitting objects. Each edit is only labels with object ids."""
 
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from fewpoint.ui.labeller.objects import Objects
 from fewpoint.ui.labeller.workspace import Workspace
 
 _NO_OBJECTS = "No class is split into objects yet. Tick Objects in a class's menu, or press O and click one."
+_ANCHORS = 8
 
 
 def new_object(work: Workspace) -> None:
@@ -35,21 +36,31 @@ def join(work: Workspace, point: int) -> None:
     """Make a point, and the object that it is on, part of the selected object."""
     revision, name, instance = _claimed(work)
     absorbed = set(_marked_on(work, int(checked(work, [point])[0])))
+    anchors = np.setdiff1d(_anchors(work, [work.display.selected, point]), revision.labels.scans[0].index)
     rows = (
         row.labelled(name, instance) if len(row.points) and row.instance in absorbed else row
         for row in revision.rows
     )
-    work.history.commit(labelled(work, replace(revision, rows=tuple(rows)), [point], name, instance))
+    revision = labelled(work, replace(revision, rows=tuple(rows)), anchors.tolist(), name, instance)
+    work.history.commit(labelled(work, revision, [point], name, instance))
 
 
 def split(work: Workspace, point: int) -> None:
-    """Make a point the start of another object than the selected one."""
+    """Start another object than the selected one at a point. It takes the paint that is nearest to it."""
     if point == work.display.selected:
         raise FewpointError(
             "That is the point that holds the selection. Click the part that does not belong."
         )
-    revision, name, _ = _claimed(work)
-    work.history.commit(labelled(work, revision, [point], name, revision.free_instance()))
+    revision, name, instance = _claimed(work)
+    own, new = (
+        [row.points for row in revision.labelling if row.instance == instance],
+        revision.free_instance(),
+    )
+    clicks = np.concatenate([checked(work, [point]), *(each for each in own if len(each) == 1)])
+    paint = np.concatenate([clicks[:0], *(each for each in own if len(each) > 1)])
+    offsets = work.points.at(paint)["xyz"][:, None] - work.points.at(clicks)["xyz"]
+    revision = labelled(work, revision, paint[np.square(offsets).sum(2).argmin(1) == 0].tolist(), name, new)
+    work.history.commit(labelled(work, revision, [point], name, new))
 
 
 def next_doubtful(work: Workspace) -> None:
@@ -94,6 +105,13 @@ def _claimed(work: Workspace) -> tuple[Revision, str, str]:
     own = [row.instance for row in revision.labelling if row.instance and point in row.points]
     instance = next(iter(own or _marked_on(work, point)), revision.free_instance())
     return labelled(work, revision, [point], name, instance), name, instance
+
+
+def _anchors(work: Workspace, points: list[int | None]) -> np.ndarray:
+    """A few points of the objects at these points. Labelled, they keep a joined object from losing parts."""
+    objects, rng = work.learner.objects, np.random.default_rng(0)
+    assert objects
+    return np.concatenate([rng.permutation(objects.members(p))[:_ANCHORS] for p in points if p is not None])
 
 
 def _marked_on(work: Workspace, point: int) -> list[str]:
