@@ -133,6 +133,10 @@ class Session:
         """Compute the features of the points at these positions now, not when they are first needed."""
         self._cache.usable(self._checked(index))
 
+    def positions(self, index: np.ndarray) -> np.ndarray:
+        """(M, 3), the file's coordinates of these points. That takes a pass over the file."""
+        return points_at(self.scan, index).xyz
+
     def by_tile(self, index: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
         """The places in `index` of the usable points of each tile, whose features are computed together."""
         keys, places = np.unique(self._checked(index), return_index=True)
@@ -186,7 +190,7 @@ class Session:
 
         doubted, instead = self._doubtful
         given = self.labels.scans[0].classes[np.searchsorted(labelled, doubted)]
-        xyz, names = points_at(self.scan, np.r_[keys[chosen], doubted]).xyz, self.labels.names
+        xyz, names = self.positions(np.r_[keys[chosen], doubted]), self.labels.names
         guess, confidence = [""] * len(chosen), np.full(len(chosen), np.nan)
         if chances is not None:
             guess = [self.plan.classes[code] for code in self.plan.classes.codes[chances[chosen].argmax(1)]]
@@ -206,7 +210,7 @@ class Session:
         drawn = np.setdiff1d(sample_index(self.scan.count, max(_CANDIDATES, 20 * count), rng), labelled)
         usable = [drawn[:0], *(drawn[places] for _, places in tiles_around(self._scene, drawn, 0))]
         keys = rng.permutation(np.concatenate(usable))[:count]
-        return Suggestions.at_random(keys, points_at(self.scan, keys).xyz)
+        return Suggestions.at_random(keys, self.positions(keys))
 
     def audit(self, answers: LabelsLike) -> Estimate:
         """The share of points that `predict` gets right, from the true classes of random ones.

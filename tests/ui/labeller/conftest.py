@@ -47,8 +47,8 @@ def serve():
     """Starts a labeller in this process, in place of any earlier one, and gives its address."""
 
     @contextmanager
-    def running(files):
-        work = Workspace(open_scan(files.scan), files, Settings(), 500_000)
+    def running(files, points):
+        work = Workspace(open_scan(files.scan), files, Settings(), points)
         list(work.load())
         learning = Thread(target=work.learn)
         with serving(application(work), "127.0.0.1", 0) as address:
@@ -61,8 +61,8 @@ def serve():
 
     with ExitStack() as stack:
 
-        def start(files):
+        def start(files, points=500_000):
             stack.close()
-            return stack.enter_context(running(files))
+            return stack.enter_context(running(files, points))
 
         yield start

@@ -73,7 +73,7 @@ def label_and_export(tab, site, address):
     assert "built-in" in tab.text("#prediction")
     top = Map(tab, site)
     tab.add_classes("ground,5,6")
-    for key, code in zip("123", (GROUND, TREE, BUILDING), strict=True):
+    for key, code in zip("156", (GROUND, TREE, BUILDING), strict=True):
         tab.keys(key)
         for spot in top.spots(code, 3):
             tab.click(*spot)
@@ -265,3 +265,19 @@ def test_a_section_shows_a_slab_that_can_be_stepped_along(tab, site, serve):
         tab.keys("z", "ArrowUp")
     assert 0.8 * thickness < np.ptp(slabs[0]) < thickness + 0.6
     assert slabs[1].mean() - slabs[0].mean() == pytest.approx(thickness, rel=0.2)
+
+
+def test_zooming_in_brings_every_point(tab, site, serve):
+    xyz = np.random.default_rng(0).uniform(0, [300, 300, 0.1], (90_000, 3)).round(3)
+    fewpoint.write(site.files.scan, fewpoint.Cloud(xyz))
+    tab.open(serve(site.files, points=40_000))
+    assert "of 90,000 points drawn" in tab.text("#drawn")
+    tab.add_classes("all")
+    tab.keys("t", "l")
+    tab.page.dispatch_event("#view", "wheel", {"deltaY": -1700, "clientX": 400, "clientY": 200})
+    tab.settle()
+    tab.drag((100, 200), (500, 200), (500, 500), (100, 500))
+    taken = xyz[labelled(site).index, :2]
+    inside = ((xyz[:, :2] > taken.min(0) + 1) & (xyz[:, :2] < taken.max(0) - 1)).all(1)
+    assert 50 < inside.sum() < 1000
+    assert np.isin(np.flatnonzero(inside), labelled(site).index).mean() > 0.9

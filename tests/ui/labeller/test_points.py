@@ -19,7 +19,7 @@ def loaded(xyz, **fields):
 
 
 def drawn(points, view, budget):
-    return points.of_nodes(levels.choose(points.nodes, points.depth, view, budget)[0])
+    return points.of_nodes(levels.choose(points.nodes, points.depth, view, budget).nodes)
 
 
 @pytest.fixture(scope="module")

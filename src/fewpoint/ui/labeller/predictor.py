@@ -1,6 +1,7 @@
 """A `Session` that is kept in step with the user's labels."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +9,28 @@ from fewpoint.core.classes import ClassTable
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
 from fewpoint.core.settings import Settings
-from fewpoint.io import Scan
 from fewpoint.model import load
+from fewpoint.semantic.estimate import Estimate
 from fewpoint.session import Session
 from fewpoint.ui.labeller.files import Files
 from fewpoint.ui.labeller.guesses import own_number, starting_number
 from fewpoint.ui.labeller.imitation import imitating_clicks
 from fewpoint.ui.labeller.labels.revision import Revision
+from fewpoint.ui.labeller.points.scan_points import ScanPoints
 from fewpoint.ui.labeller.starting_classes import starting_code
 
 _SAMPLE = 20_000
+
+
+class _Session(Session):
+    """One that finds positions among the page's points, since a pass over a large file takes long."""
+
+    def __init__(self, points: ScanPoints, **options: Any) -> None:
+        super().__init__(points.scan, **options)
+        self._stored = points.stored
+
+    def positions(self, index: np.ndarray) -> np.ndarray:
+        return self._stored.take(index)
 
 
 class Predictor:
@@ -30,14 +43,12 @@ class Predictor:
         starting: The classes that it starts with, once they have been needed.
     """
 
-    def __init__(self, scan: Scan, files: Files, settings: Settings) -> None:
+    def __init__(self, points: ScanPoints, files: Files, settings: Settings) -> None:
         plain = Settings(seed=settings.seed, device=settings.device)
         self._model = load(files.start, device=settings.device) if files.start else None
-        self.own = self._start = Session(scan, **vars(replace(settings, objects=None)))
-        if (
-            self._model or self.own.settings != plain
-        ):  # a session with no labels refuses settings for learning
-            self._start = Session(scan, model=self._model, **vars(plain))
+        self.own = self._start = _Session(points, **vars(replace(settings, objects=None)))
+        if self._model or self.own.settings != plain:  # with no labels, settings for learning are refused
+            self._start = _Session(points, model=self._model, **vars(plain))
         self.session, self.revision, self.serial, self.starting = self._start, Revision(), 0, ClassTable()
 
     def follow(self, revision: Revision) -> None:
@@ -78,6 +89,12 @@ class Predictor:
             labelled = self.session.labels.scans[0].among(index)
             best[labelled.index], confidence[labelled.index] = table.numbers(labelled.classes), 1
         return self.numbers(table.codes)[best], confidence
+
+    def audit(self, answers: Labels) -> Estimate:
+        """As `Session.audit`, but only the answers' points are classified."""
+        held_out, codes = self.session.held_out(answers), self.session.plan.classes.codes
+        right = codes[self.session.probabilities(held_out.index).argmax(1)] == held_out.classes
+        return Estimate.of_sample(float(right.mean()), len(right))
 
     def numbers(self, codes: np.ndarray) -> np.ndarray:
         if self.revision.can_learn:

@@ -41,9 +41,9 @@ def do(work: Workspace, action: str, **arguments: Any) -> Json:
 def view(work: Workspace, planes: list[list[float]], eye: list[float] | None) -> Json:
     """The nodes to draw, and the state that follows from drawing them."""
     seen = View(np.array(planes, float).reshape(-1, 4), None if eye is None else np.array(eye, float))
-    nodes, growth = work.look_at(seen)
+    nodes, growth, widest_gap = work.look_at(seen)
     drawn = zip(nodes.tolist(), work.points.nodes["count"][nodes].tolist(), growth.tolist(), strict=True)
-    return {"nodes": list(drawn), "state": state_of(work)}
+    return {"nodes": list(drawn), "widestGap": widest_gap, "state": state_of(work)}
 
 
 def application(work: Workspace) -> Starlette:

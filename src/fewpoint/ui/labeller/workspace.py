@@ -101,7 +101,7 @@ class Workspace:
         self.history.resume(points.scan, self.settings.objects or ())
         with self.changing():
             self.ready = True
-            self.nodes = self.nodes or tuple(sorted(self.look_at(self._view)[0].tolist()))
+            self.nodes = self.nodes or tuple(sorted(self.look_at(self._view).nodes.tolist()))
         yield
         floor = Floor(points.sample["xyz"], Extent.of(points.sample["xyz"]).box)
         with self.changing():
@@ -112,7 +112,7 @@ class Workspace:
         """Keep the prediction up to date until the learner is stopped. Only this imports torch."""
         from fewpoint.ui.labeller.predictor import Predictor
 
-        self.learner.run(Predictor(self.points.scan, self.files, self.settings))
+        self.learner.run(Predictor(self.points, self.files, self.settings))
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -141,13 +141,13 @@ class Workspace:
         self.closed = True
         self.touch()
 
-    def look_at(self, view: levels.View) -> tuple[np.ndarray, np.ndarray]:
+    def look_at(self, view: levels.View) -> levels.Choice:
         """Choose the nodes to draw, as `levels.choose` does. Those are the ones that get classified."""
-        nodes, growth = levels.choose(self.points.nodes, self.points.depth, view, self.budget)
-        if (drawn := tuple(sorted(nodes.tolist()))) != self.nodes:
+        choice = levels.choose(self.points.nodes, self.points.depth, view, self.budget)
+        if (drawn := tuple(sorted(choice.nodes.tolist()))) != self.nodes:
             with self.changing():
                 self.nodes, self._view = drawn, view
-        return nodes, growth
+        return choice
 
     def show(self, **changes: Any) -> None:
         self.display = replace(self.display, **changes)

@@ -116,7 +116,7 @@ def _measure(work: Workspace) -> None:
     answers = labels_of(row for row in work.revision.audit if row.name and len(row.points))
 
     def measure(predictor: "Predictor") -> tuple[tuple[object, ...], str]:
-        return predictor.revision.model_inputs, audit_sentence(predictor.session.audit(answers))
+        return predictor.revision.model_inputs, audit_sentence(predictor.audit(answers))
 
     def measured(result: tuple[tuple[object, ...], str]) -> None:
         work.audited = result

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from fewpoint.core.classes import MAX_CODE
 from fewpoint.io import Scan
 from fewpoint.ui.class_list import read_class_list, same_class, write_class_list
 from fewpoint.ui.labeller.labels.clicks_file import ClicksFile
@@ -28,7 +29,9 @@ class History:
             if not revision.named(each.name):
                 revision = replace(revision, classes=(*revision.classes, each))
         names = dict.fromkeys(row.name for rows in files for row in rows if row.name)
-        for name in (*names, *split):
+        for name in sorted(
+            (*names, *split), key=lambda name: int(name) if name.isdecimal() else MAX_CODE + 1
+        ):
             revision = revision.with_class(name)
         for each in revision.classes:
             if any(same_class(each.name, name) for name in split):

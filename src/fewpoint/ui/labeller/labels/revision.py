@@ -81,7 +81,8 @@ class Revision:
         spare = map(css, ClassTable().palette(range(FIRST_FREE_CODE, MAX_CODE))[FIRST_FREE_CODE:MAX_CODE])
         colours, keys = {each.colour for each in self.classes}, {each.key for each in self.classes}
         colour = next((each for each in (usual, *spare) if each not in colours), usual)
-        new = replace(new, colour=colour, key=next((key for key in KEYS if key not in keys), ""))
+        free = [key for key in KEYS if key not in keys]
+        new = replace(new, colour=colour, key=new.name if new.name in free else next(iter(free), ""))
         return replace(self, classes=(*self.classes, new))
 
     def restyled(self, old: LabelClass, **changes: Any) -> "Revision":

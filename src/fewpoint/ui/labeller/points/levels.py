@@ -7,6 +7,7 @@ its own, so a scan of any size can be drawn while it is still being read.
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ NODE = np.dtype(
     [("level", "i4"), ("parent", "i4"), ("count", "i4"), ("gap", "f4"), ("low", "f4", 3), ("high", "f4", 3)]
 )
 
-_COARSEST_POINTS, _NODE_POINTS = 80_000, 16_384
+_COARSEST_POINTS, _NODE_POINTS = 80_000, 2048
 _RUN = 128  # points along the curve that share a gap
 
 
@@ -65,8 +66,21 @@ def divide(points: np.ndarray, depth: int, rng: np.random.Generator) -> tuple[np
     return points, nodes
 
 
-def choose(nodes: np.ndarray, depth: int, view: View, budget: int) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes to draw, the most needed first, and the factor on the gaps of each one's points.
+class Choice(NamedTuple):
+    """The nodes to draw, the most needed first.
+
+    Attributes:
+        growth: The factor on the gaps of each one's points.
+        widest_gap: That which the budget leaves open in the view; with perspective, at a distance of one.
+    """
+
+    nodes: np.ndarray
+    growth: np.ndarray
+    widest_gap: float
+
+
+def choose(nodes: np.ndarray, depth: int, view: View, budget: int) -> Choice:
+    """Choose the nodes for a view.
 
     The coarsest level is always drawn. Then come the nodes in view whose gaps look widest, up to `budget`
     points. A scan that fits in the budget is drawn whole.
@@ -87,7 +101,7 @@ def choose(nodes: np.ndarray, depth: int, view: View, budget: int) -> tuple[np.n
     for level in range(depth, 0, -1):
         children = nodes["level"] == level
         np.maximum.at(finest, nodes["parent"][children], finest[children])
-    return chosen, 2.0 ** (depth - finest[chosen])
+    return Choice(chosen, 2.0 ** (depth - finest[chosen]), 2 * float(need[order[~wanted]].max(initial=0)))
 
 
 def meets(nodes: np.ndarray, planes: np.ndarray) -> np.ndarray:

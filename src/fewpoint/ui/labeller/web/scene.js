@@ -9,7 +9,8 @@ import { bytes, oneAtATime, post } from "./server.js";
  * @import { Server } from "./server.js"
  */
 
-const SPARE_NODES = 400; // that stay on the graphics card after they leave the view
+const SPARE_NODES = 2500; // that stay on the graphics card after they leave the view
+const GAP_COVER = 0.8; // a node's points shrink once any part of it is refined, but must cover the other parts
 
 /** Fires "busy" when `loading` changes. */
 export class Scene extends EventTarget {
@@ -66,6 +67,7 @@ export class Scene extends EventTarget {
     const seen = { planes: [...camera.planes, ...cut.planes], eye: camera.flat ? null : camera.eye };
     const view = JSON.stringify([seen, this.#server.state.scan.nodes]);
     if (view === this.#view || moving) return [this.#view, this.nodes];
+    const pixels = camera.flat ? 1 / camera.pixelAt() : camera.focal;
     const answer = await (await post("view", seen)).json();
     this.#server.accept(answer.state);
     /** @type {[node: number, count: number, growth: number][]} */
@@ -80,15 +82,18 @@ export class Scene extends EventTarget {
         start += count * POINT_BYTES;
       }
     }
+    const least = Math.round(2 * GAP_COVER * answer.widestGap * pixels) / 2;
     const nodes = chosen.map(([node, , growth]) => {
       const cloud = /** @type {Cloud} */ (this.#clouds.get(node));
       this.#clouds.delete(node);
       this.#clouds.set(node, cloud);
-      return { cloud, growth };
+      return { cloud, growth, least };
     });
     const before = new Map(this.nodes.map(({ cloud, growth }) => [cloud, growth]));
     const same =
-      nodes.length === before.size && nodes.every((each) => before.get(each.cloud) === each.growth);
+      least === this.nodes[0]?.least &&
+      nodes.length === before.size &&
+      nodes.every((each) => before.get(each.cloud) === each.growth);
     return [view, same ? this.nodes : nodes];
   }
 

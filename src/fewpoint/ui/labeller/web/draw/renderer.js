@@ -13,7 +13,8 @@ import { distance, middle } from "./vector.js";
  * @import { Camera } from "./camera.js"
  * @import { Cloud } from "./cloud.js"
  * @import { Cut } from "./cut.js"
- * @typedef {{ cloud: Cloud, growth: number }} Layer `growth` multiplies its points' gaps.
+ * @typedef {{ cloud: Cloud, growth: number, least?: number }} Layer `growth` multiplies its points' gaps,
+ *   and `least` is their smallest size in CSS pixels.
  * @typedef {{ pointSize: number, lighting: boolean }} Style
  */
 
@@ -72,7 +73,7 @@ export class Renderer {
     gl.uniform4fv(points.at("cut"), cut.planes.flat());
     gl.uniform4fv(points.at("keyhole"), cut.keyhole ? [...cut.keyhole, KEYHOLE * ratio] : [0, 0, 0, 0]);
     gl.enable(gl.DEPTH_TEST);
-    const shapes = layers.map(({ cloud, growth }) => [cloud.shape, table.first(cloud), growth]);
+    const shapes = layers.map(({ cloud, ...sizes }) => [cloud.shape, table.first(cloud), sizes]);
     const from = JSON.stringify([shapes, camera, cut, box, style.pointSize, ratio]);
     const isNew = from !== this.#bareFrom;
     if (isNew) {
@@ -80,8 +81,11 @@ export class Renderer {
       this.#bare.bind();
       gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
       const scale = style.pointSize * ratio;
-      gl.uniform2f(points.at("sizes"), Math.max(SMALLEST * scale, SMALLEST), LARGEST * scale);
-      for (const { cloud, growth } of layers) this.#place(cloud, growth * style.pointSize, false);
+      for (const { cloud, growth, least = 0 } of layers) {
+        const smallest = Math.max(SMALLEST, Math.min(least, LARGEST / 2));
+        gl.uniform2f(points.at("sizes"), Math.max(smallest * scale, SMALLEST), LARGEST * scale);
+        this.#place(cloud, growth * style.pointSize, false);
+      }
     }
     this.#pinned.copy(this.#bare);
     gl.uniform2f(points.at("sizes"), PIN * ratio, PIN * ratio);
