@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fewpoint.backbones import backbone_of, built_in, infer
+from fewpoint.backbones import backbone_of, built_in, guessed, infer
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.labels import Labels, ScanLabels
@@ -20,8 +20,9 @@ from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Posterior, Tile
 from fewpoint.data.store import PointStore, has_class_codes
 from fewpoint.data.subsets import points_at, sample_index, tiles_around
-from fewpoint.data.tiling import TiledScene
-from fewpoint.inference.stored import Rules, StoredPrediction
+from fewpoint.data.tiling import TiledScene, unit_scale
+from fewpoint.inference.rules import Rules
+from fewpoint.inference.stored import StoredPrediction
 from fewpoint.inference.tiles import predict_scene, predict_tile
 from fewpoint.inference.workers import local_workers
 from fewpoint.instances.tile_objects import TileObjects
@@ -33,18 +34,20 @@ from fewpoint.io import (
     label_paths,
     open_scan,
     read_labels,
-    recording,
 )
+from fewpoint.io.labels.held import classes_held, codes_to_change
 from fewpoint.model import Model
 from fewpoint.networks.encoder import Encoder
 from fewpoint.products.audit import audit, held_out_answers
-from fewpoint.products.object_table import require_objects, write_object_table
+from fewpoint.products.deliverables import Deliverables
+from fewpoint.products.delivery import Delivery
 from fewpoint.semantic import label_noise
 from fewpoint.semantic.active_learning import choose
 from fewpoint.semantic.classifying import Classifier
 from fewpoint.semantic.estimate import Estimate
 from fewpoint.semantic.feature_cache import FeatureCache
 from fewpoint.semantic.features import encoder_of
+from fewpoint.semantic.first_guess import FirstGuess
 from fewpoint.semantic.learner import KernelTrainer
 from fewpoint.semantic.suggestions import Doubt, Suggestions
 from fewpoint.semantic.training_set import TrainingScans
@@ -65,9 +68,11 @@ class Session:
     in temporary files.
 
     Args:
-        scan: A file, a `Cloud` or an (N, 3) array.
+        scan: A file, a `Cloud`, an (N, 3) array, a laspy `LasData` or a data frame.
         labels: The first labels, if any. They and the next four arguments are as for `train`.
-        model: A model to predict with, until a label is added or removed.
+        model: A model to start from. It predicts as it is while there are no labels, and they then mend it.
+        mend: If false, the model stays as it is, whatever the labels.
+        change: Only points that now have one of these classes may change, and only to a clicked class.
         settings: Any of `Settings`, such as `seed`, `fields` or `objects`.
     """
 
@@ -81,9 +86,11 @@ class Session:
         unlabelled: float | Collection[float] | None = None,
         up: str | None = None,
         model: Model | None = None,
+        mend: bool = True,
+        change: Collection[int | str] | None = None,
         **settings: Any,
     ) -> None:
-        self.scan, self.settings, self._given = open_scan(scan, up=up), Settings.of(settings), model
+        self.scan, self.settings, self._start = open_scan(scan, up=up), Settings.of(settings), model
         pick_device(self.settings.device)
         self._inputs = label_paths(labels)
         self.labels = read_labels(
@@ -92,8 +99,14 @@ class Session:
             label_field=label_field,
             instance_field=instance_field,
             unlabelled=unlabelled,
+            change=change,
             for_training=False,
         )
+        held = (self.labels.known or classes_held(self.scan, "--change")) if change else {}
+        self._change = codes_to_change(held, change or (), self.scan.name)
+        if model:
+            self.labels = self.labels.beside(model.plan.classes)
+        self._mend, self._given = mend, None if mend and self.labels.names else model
 
     def add(self, labels: LabelsLike) -> None:
         """Add labels in any form that `train` takes. A point's new label replaces its old one."""
@@ -118,6 +131,8 @@ class Session:
             self.settings.refuse_without_labels()
             plan = built_in.planned(self._encoder, self._scene.store, self._scene.plan)
             return replace(plan, object_classes=codes_of(self.settings.objects or (), plan.classes))
+        if self._guess:
+            return self._tiles.plan
         return backbone_of(self._tiles.plan).sized(self._tiles, self._tiles.plan, self.settings)
 
     @cached_property
@@ -126,7 +141,9 @@ class Session:
             return self._given
         if not self.labels.names:
             return Model(self.plan, self._encoder, {})
-        scans = self._training_scans if self.plan.backbone == "moments" else None
+        if self._guess:
+            return Model.from_guess(self._guess, self._tiles, self.settings, self._training_scans)
+        scans = self._training_scans if self._reads_cache else None
         return Model.fit(self._tiles, self.plan, self.settings, scans)
 
     def prepare(self, index: Sequence[int] | np.ndarray) -> None:
@@ -153,7 +170,7 @@ class Session:
         """
         model, keys = self.model, self._checked(np.arange(self.scan.count) if index is None else index)
         out = np.zeros((len(keys), len(model.plan.classes)), np.float32)
-        if model.plan.backbone == "moments":
+        if self._reads_cache:
             usable = self._cache.is_usable(keys)
             if usable.any():
                 out[usable] = self._cache.classify(Classifier(model.network), keys[usable])
@@ -184,7 +201,7 @@ class Session:
         keys = np.setdiff1d(keys if pool is None else pool[keys], labelled)
         seen = np.union1d(labelled[sample_index(len(labelled), _MOST_CLICKS, rng)], skip)
         keys = self._cache.usable(np.union1d(keys, seen))
-        chances = self.probabilities(keys) if self._given or len(self.labels.names) > 1 else None
+        chances = self.probabilities(keys) if self._start or len(self.labels.names) > 1 else None
         features = self._cache.read(keys)[0]
         chosen, novel = choose(features, chances, np.isin(keys, seen), count, rng, turn=len(skip))
 
@@ -233,33 +250,30 @@ class Session:
         output: PathLike | None,
         *,
         model: PathLike | None = None,
-        object_table: PathLike | None = None,
         keep_classes: Collection[int | str] | None = (),
         min_confidence: float = 0.0,
         overwrite: bool = False,
+        **deliverables: Any,
     ) -> StoredPrediction:
-        """Write the classified scan, and the model and the table of objects if they are named.
+        """Write the classified scan, and the model and any `Deliverables` that are named.
 
         The other arguments are `Model.predict`'s.
         The prediction that it returns stays on disk until its `whole` or `chunks` are asked for.
         """
+        wanted = Deliverables(**deliverables)
         check_outputs(
-            [(output, self.scan), (model, "model"), (object_table, "table")],
+            [(output, self.scan), (model, "model"), *wanted.files],
             [self.scan.path, *self._inputs],
             overwrite=overwrite,
         )
         rules = self._rules(keep_classes, min_confidence)
-        if object_table:
-            require_objects(self.plan)
+        wanted.check_scan(self.scan, output)
+        wanted.check(self.plan, rules.kept)
         with finishing_all():
             if model:
                 self.model.write_checked(model, overwrite=overwrite)
             stored = self._predict(rules, cached=False)
-            if output is not None:
-                stored.write(output, overwrite=overwrite)
-            if object_table:
-                with recording(object_table, overwrite=overwrite):
-                    write_object_table([stored], object_table)
+            Delivery(wanted).hand_over(stored, output, overwrite=overwrite)
         return stored
 
     @cached_property
@@ -270,10 +284,22 @@ class Session:
             return open_scene(self._given.plan, [self.scan], keep_classes=keep)
         fields = shared_fields([self.scan], self.settings, self.labels.source_fields)
         store = PointStore([self.scan], fields, keep_classes=keep)
-        return TiledScene(store, measure([store], self.settings))
+        plan = measure([store], self.settings)
+        if self._tuned:
+            earlier = self._tuned.plan
+            plan = replace(plan, voxel=earlier.voxel / unit_scale(store, earlier.metres_per_unit))
+        return TiledScene(store, plan)
+
+    @property
+    def _tuned(self) -> Model | None:
+        """The model to start from, if its encoder was fine-tuned. That is kept, with its voxel."""
+        start = self._start
+        return start if start and start.plan.rates_objects and start.plan.learns_objects else None
 
     @cached_property
     def _encoder(self) -> Encoder:
+        if self._tuned and isinstance(encoder := encoder_of(self._tuned.network), Encoder):
+            return encoder
         return Encoder.pretrained().to(pick_device(self.settings.device))
 
     @cached_property
@@ -281,6 +307,11 @@ class Session:
         if self._given:
             return FeatureCache(self._scene, encoder_of(self._given.network))
         return FeatureCache(self._scene, self._encoder if self._scene.plan.encoder else None)
+
+    @property
+    def _reads_cache(self) -> bool:
+        """Whether the model's features are those of the cache. Fine-tuning changes them."""
+        return self.plan.backbone == "moments" and bool(self._given or not self.plan.learns_objects)
 
     @cached_property
     def _tile_objects(self) -> dict[tuple[int, int], TileObjects]:
@@ -292,9 +323,22 @@ class Session:
         return TrainingScans([[self._cache]], self.settings)
 
     @cached_property
+    def _started(self) -> "Session":
+        return Session(self.scan, model=self._start, device=self.settings.device)
+
+    @cached_property
+    def _guess(self) -> FirstGuess | None:
+        """What fills in for the classes that the labels leave out, if they leave any."""
+        if start := self._start:
+            return FirstGuess(start.plan.classes, self._started.probabilities, start.clicks, start.plan)
+        return FirstGuess.of_the_rest(self.labels, self._change)
+
+    @cached_property
     def _tiles(self) -> LabelledTiles:
-        if len(self.labels.names) < 2:
-            raise FewpointError(f"{self.scan.name} has labels of only one class. Add some of another.")
+        if self._guess:
+            return guessed.planned(
+                self._guess, [self._scene.store], self._scene.plan, self.labels, self.settings
+            )
         plan = with_labels(self._scene.plan, self.labels, self.settings)
         return LabelledTiles([self._scene.store], self.labels, plan)
 
@@ -313,19 +357,16 @@ class Session:
         return learner.keys[rows], plan.classes.codes[learner.check.probabilities[rows].argmax(1)]
 
     def _relabel(self, labels: Labels) -> None:
-        stale = [
-            "plan",
-            "model",
-            "_tiles",
-            "_doubtful",
-            *(["_scene", "_cache", "_tile_objects", "_training_scans"] if self._given else []),
-        ]
+        given = None if self._mend and labels.names else self._start
+        stale = ["plan", "model", "_guess", "_tiles", "_doubtful"]
+        stale += ["_scene", "_cache", "_tile_objects", "_training_scans"] * (given is not self._given)
         for name in stale:
             vars(self).pop(name, None)
-        self.labels, self._given = labels, None
+        self.labels, self._given = labels, given
 
     def _rules(self, keep_classes: Collection[int | str] | None, min_confidence: float) -> Rules:
-        rules = Rules.of(self.plan.classes, keep_classes, min_confidence)
+        clicks = dict.fromkeys(self.labels.names, 1) or (self._start.clicks if self._start else {})
+        rules = Rules.of(self.plan.classes, keep_classes, min_confidence, self._change, clicks)
         rules.check(self.scan)
         return rules
 
@@ -339,13 +380,13 @@ class Session:
             probabilities = self._cache.classify(Classifier(model.network), keys)
             if not plan.rates_objects:
                 return Posterior(probabilities)
-            objects = TileObjects(model.network)
-            if not plan.learns_objects:
-                objects = self._tile_objects.setdefault((int(keys[0]), int(keys.sum())), objects)
+            objects = self._tile_objects.setdefault(
+                (int(keys[0]), int(keys.sum())), TileObjects(model.network)
+            )
             return Posterior(probabilities, separate=partial(objects, plan, tile))
 
         inference: Callable[[Plan, Tile], Posterior] = partial(infer, model.network)
-        if cached and self.scan.count <= CACHED_POINTS and model.plan.backbone == "moments":
+        if cached and self.scan.count <= CACHED_POINTS and self._reads_cache:
             self.prepare(np.arange(self.scan.count))
             inference = from_cache
         with local_workers(partial(predict_tile, inference), len(scene.tiles())) as workers:

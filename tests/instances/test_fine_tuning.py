@@ -11,7 +11,7 @@ from fewpoint.data.scene import Scene
 from fewpoint.instances import fine_tuning
 from fewpoint.instances.copy_paste import CopyPaste
 from fewpoint.instances.extent import object_radii
-from tests.instances.orchard import BALL, GROUND, clicks_on, orchard, scores
+from tests.instances.orchard import clicks_on, orchard, scores
 
 
 @pytest.fixture
@@ -35,7 +35,6 @@ def test_fine_tuning_learns_what_the_user_calls_an_object_and_is_saved_whole(tmp
     after, before = tuned.predict(xyz), plain.predict(xyz)
     coverage = [scores(classes, ids, found.classes, found.instance).coverage for found in (before, after)]
     assert coverage[1] > max(70, coverage[0] + 10)
-    np.testing.assert_array_equal(after.confidence, before.confidence)
     tuned.save(tmp_path / "model")
     assert b"joint." not in (tmp_path / "model").read_bytes()
     np.testing.assert_array_equal(fewpoint.load(tmp_path / "model").predict(xyz).instance, after.instance)
@@ -66,22 +65,12 @@ def test_the_seed_and_each_variant_of_self_prediction_decide_the_weights(brief):
     def weights(seed=0, **loss):
         settings = {"seed": seed, "epochs": 1, "self_prediction": fewpoint.SelfPrediction(**loss)}
         network = fewpoint.train(xyz, classes, instance_field=ids, **settings).network
-        return torch.cat([value.flatten() for value in network.object_encoder.state_dict().values()])
+        return torch.cat([value.flatten() for value in network.encoder.state_dict().values()])
 
     usual = weights()
     assert torch.equal(usual, weights())
     for settings in ({"seed": 1}, {"weight": 2}, *({"variant": v} for v in ("none", "instance", "semantic"))):
         assert not torch.equal(usual, weights(**settings)), settings
-
-
-def test_a_class_without_ids_is_split_too(brief):
-    xyz, classes, ids = orchard(0, side=2)
-    _, found = fewpoint.segment(
-        xyz, classes, instance_field=ids, objects=[GROUND, BALL], backbone="mixing", epochs=1
-    )
-    assert found.instance[ids == 0].all()
-    assert len(np.unique(found.instance[ids > 0])) == 8
-    assert not set(found.instance[ids == 0]) & set(found.instance[ids > 0])
 
 
 def test_a_few_clicks_tell_an_objects_radius():

@@ -7,16 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.io import Scan
+from fewpoint.io import Scan, gis
 from fewpoint.io.fields import AXES, canonical_names
 from fewpoint.io.labels.clicks import read_table
 from fewpoint.io.labels.marks import Marks
 from fewpoint.io.labels.projecting import reprojection
 from fewpoint.io.saving import from_text
-from fewpoint.io.source import import_extra
 from fewpoint.ui.labeller.labels.clicks_file import read_lines
-
-_LAYERS = (".gpkg", ".geojson", ".json", ".shp")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +26,7 @@ class Place:
 
 def read_places(path: Path, scan: Scan) -> list[Place]:
     """The rows of any table with x, y and z, or the points of a GIS layer, in their order."""
-    marks, notes = _of_layer(path) if path.suffix.lower() in _LAYERS else _of_table(path)
+    marks, notes = _of_layer(path) if gis.is_layer(path) else _of_table(path)
     if marks.outlines or np.isnan(marks.xyz).any():
         raise _no_position(path)
     xyz = marks.xyz.copy()
@@ -49,7 +46,10 @@ def _of_table(path: Path) -> tuple[Marks, list[str]]:
 
 
 def _of_layer(path: Path) -> tuple[Marks, list[str]]:
-    pyogrio, shapely = (import_extra(module, "gis", path) for module in ("pyogrio", "shapely"))
+    gis.require_libraries(path)
+    import pyogrio
+    import shapely
+
     if not path.is_file():
         raise FewpointError(f"There is no file {path}. Check the path.")
     try:
