@@ -9,7 +9,7 @@ from client import Client
 
 import fewpoint
 from fewpoint.io import read_clicks
-from fewpoint.simulation import BUILDING, CLASS_NAMES, GROUND, TREE
+from fewpoint.simulation import BUILDING, CAR, CLASS_NAMES, GROUND, TREE
 from fewpoint.ui.cli import app
 
 
@@ -58,12 +58,24 @@ def test_it_opens_on_the_built_in_classes_which_can_be_exported_or_kept(site, se
     assert (exported(client, site)["classification"] == classes).mean() > 0.95
 
 
-def test_it_opens_on_a_given_model(site, serve, tmp_path):
-    model = fewpoint.train(site.files.scan, fewpoint.Clicks(site.xyz[::500], site.xyz[::500, 2] > 103))
+def test_it_opens_on_a_given_model_which_labels_mend(site, serve, tmp_path):
+    names = [{GROUND: "ground", BUILDING: "roof"}.get(code, "tree") for code in site.classes[::100]]
+    model = fewpoint.train(site.files.scan, fewpoint.Clicks(site.xyz[::100], names), objects=["roof"])
     model.save(tmp_path / "model")
     client = Client(serve(replace(site.files, start=tmp_path / "model")))
     colours = on_screen(client)
-    assert np.array_equal(client.palette()[model.predict(site.files.scan).classes], colours[:, :3])
+    before = model.predict(site.files.scan).classes
+    assert np.array_equal(client.palette()[before], colours[:, :3])
+
+    for name, code in (("car", CAR), ("tree", TREE)):
+        client.do("add_classes", names=name)
+        client.do("label", points=[int(np.flatnonzero(site.classes == code)[10])])
+    colours, after = on_screen(client), exported(client, site)
+    mended = fewpoint.Session(site.files.scan, site.files.clicks, model=model).predict()
+    assert np.array_equal(client.palette()[after["classification"]], colours[:, :3])
+    assert (after["classification"] == mended.classes).mean() > 0.999
+    assert 0.9 < (mended.classes == before).mean() < 1
+    assert after["instance"].any()
 
 
 def test_the_screen_the_export_and_segment_agree_on_clicks_and_paint(site, client):

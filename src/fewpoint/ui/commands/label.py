@@ -20,9 +20,7 @@ def label(
     save_model: Annotated[
         Path | None, typer.Option(help="The model that Export writes. Default: SCAN-classified.model.")
     ] = None,
-    model: Annotated[
-        Path | None, typer.Option(help="A model to start from, in place of the built-in classes.")
-    ] = None,
+    model: Annotated[Path | None, typer.Option(help="A model to start from and mend.")] = None,
     audit: Annotated[
         Path | None, typer.Option(help="The points of suggest --audit, to answer. Default: SCAN-audit.csv.")
     ] = None,

@@ -28,7 +28,8 @@ class Entry:
 
 
 def entries(revision: Revision, starting: ClassTable) -> tuple[Entry, ...]:
-    learned, others, found = {each: code for code, each in revision.codes.items()}, dict(starting), []
+    learned = {each: code for code, each in revision.predicted_as(starting).items()}
+    others, found = dict(starting), []
     for each in revision.classes:
         (code,) = assign_codes([key_of(each.name)])[1]
         fixed = code if code < FIRST_FREE_CODE or each.name == str(code) else None
@@ -36,7 +37,7 @@ def entries(revision: Revision, starting: ClassTable) -> tuple[Entry, ...]:
         if (start := starting_code(starting, each.name)) is not None:
             numbers.append(starting_number(start))
             others.pop(start, None)
-        now = learned.get(each) if revision.can_learn else start
+        now = learned.get(each, start if revision.mends else None) if revision.can_learn else start
         found.append(Entry(each.name, each.colour, fixed if now is None else now, tuple(numbers), each))
     palette = starting.palette()
     for code in others:

@@ -34,7 +34,7 @@ class _Session(Session):
 
 
 class Predictor:
-    """Until two classes have labels, it gives the built-in classes, or those of the given model.
+    """It gives the built-in classes until two have labels. A given model is mended from the first label.
 
     Attributes:
         own: The session that learns from the labels.
@@ -45,11 +45,13 @@ class Predictor:
 
     def __init__(self, points: ScanPoints, files: Files, settings: Settings) -> None:
         plain = Settings(seed=settings.seed, device=settings.device)
-        self._model = load(files.start, device=settings.device) if files.start else None
-        self.own = self._start = _Session(points, **vars(replace(settings, objects=None)))
-        if self._model or self.own.settings != plain:  # with no labels, settings for learning are refused
-            self._start = _Session(points, model=self._model, **vars(plain))
-        self.session, self.revision, self.serial, self.starting = self._start, Revision(), 0, ClassTable()
+        self._model = model = load(files.start, device=settings.device) if files.start else None
+        self.own = self._start = _Session(points, model=model, **vars(replace(settings, objects=None)))
+        if model or self.own.settings != plain:  # with no labels, settings for learning are refused
+            self._start = _Session(points, model=model, **vars(plain))
+        self.session, self.revision, self.serial = self._start, Revision(), 0
+        self.starting = model.plan.classes if model else ClassTable()
+        self._any_point = points.sample["index"][:1].astype(np.int64)
 
     def follow(self, revision: Revision) -> None:
         if self.serial and revision.model_inputs == self.revision.model_inputs:
@@ -60,8 +62,8 @@ class Predictor:
 
     def as_clicks(self, sample: np.ndarray) -> list[tuple[int, int]]:
         """Points of an even sample, with class numbers, that teach nearly the starting prediction."""
-        if self.revision.can_learn:
-            raise FewpointError("The prediction already follows from your labels, so there is none to keep.")
+        if self.revision.can_learn or self.revision.mends:
+            raise FewpointError("The prediction already follows your labels, so there is no need to keep it.")
         rng = np.random.default_rng(self.own.settings.seed)
         index = np.sort(rng.permutation(sample)[:_SAMPLE])
         chances, table = self.session.probabilities(index), self.session.plan.classes
@@ -97,26 +99,38 @@ class Predictor:
         return Estimate.of_sample(float(right.mean()), len(right))
 
     def numbers(self, codes: np.ndarray) -> np.ndarray:
-        if self.revision.can_learn:
-            return np.array([own_number(self.revision.codes[code]) for code in codes.tolist()])
-        return np.array([starting_number(code) for code in codes.tolist()])
-
-    def _clear(self) -> None:
-        self.own.remove(self.own.labels.scans[0].index)
-        self.own.split(None)
+        own = self.revision.predicted_as(self.starting) if self.revision.can_learn else {}
+        return np.array([own_number(own[c]) if c in own else starting_number(c) for c in codes.tolist()])
 
     def _set_up(self) -> None:
         revision = self.revision
         self._clear()
         if revision.can_learn:
             self.session = self.own
-            self.own.add(revision.labels)
-            split = [code for code, each in revision.codes.items() if each.name in revision.split]
+            self._relabel(revision.labels)
+            split = {
+                c for c, each in revision.predicted_as(self.starting).items() if each.name in revision.split
+            }
         else:
-            self.session = self._start
+            self.session, split = self._start, set()
             self.starting = self.starting or self._start.plan.classes
-            split = [
-                code for name in revision.split if (code := starting_code(self.starting, name)) is not None
-            ]
-        if revision.can_learn or not self._model:  # a given model splits what it was trained to
-            self.session.split(split or None)
+        if revision.mends or not revision.can_learn:
+            split |= {c for name in revision.split if (c := starting_code(self.starting, name)) is not None}
+        if not self._model:
+            self.session.split(sorted(split) or None)
+        elif revision.can_learn:  # until then, it splits what it was trained to
+            self.session.split(sorted({*split, *self._model.plan.object_classes}) or None)
+
+    def _clear(self) -> None:
+        """A session that mends a model drops its features with its last label, so that one keeps a dummy."""
+        if self._model:
+            codes = self.starting.codes[:1].astype(np.uint8)
+            self._relabel(Labels((ScanLabels(self._any_point, codes),), self.starting.only(codes.tolist())))
+        else:
+            self.own.remove(self.own.labels.scans[0].index)
+        self.own.split(None)
+
+    def _relabel(self, labels: Labels) -> None:
+        others = np.setdiff1d(self.own.labels.scans[0].index, labels.scans[0].index)
+        self.own.add(labels)
+        self.own.remove(others)

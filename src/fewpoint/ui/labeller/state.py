@@ -44,7 +44,7 @@ def state_of(work: Workspace) -> Json:
             "headroom": _headroom(work),
             "canUndo": bool(work.history.past),
             "canRedo": bool(work.history.future),
-            "canKeep": not revision.can_learn and bool(work.learner.guesses.version),
+            "canKeep": not (revision.can_learn or revision.mends) and bool(work.learner.guesses.version),
             "marking": bool(work.instance),
             "selection": _selection(work),
             "asking": review.kind,
@@ -150,7 +150,7 @@ def _legend(work: Workspace) -> Json:
     if look == "Objects" and painter.objects:
         if count := painter.objects.count:
             return {"note": f"{counted(count, 'object')}. Grey is none."}
-        if work.revision.split and not work.revision.can_learn:
+        if work.revision.split and not (work.revision.can_learn or work.revision.mends):
             return {"note": "Objects appear once a second class has labels, or you keep the prediction."}
         return {"note": "No objects yet. Tick Objects in a class's menu, or press O and click one."}
     return {}

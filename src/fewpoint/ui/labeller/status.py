@@ -56,16 +56,20 @@ def prompt(work: Workspace) -> str:
     revision = work.revision
     if not work.ready or work.review.kind:
         return ""
+    if revision.mends and not (revision.can_learn or work.instance):
+        return "Pick or add a class, and click where the model is wrong."
     if work.chosen is None:
         return "Keep this prediction and correct it, or pick or add a class and click its points."
     name = revision.with_id(work.chosen).name
     if work.instance:
-        waits = "" if revision.can_learn else " Objects appear once a second class has labels."
+        waits = (
+            "" if revision.can_learn or revision.mends else " Objects appear once a second class has labels."
+        )
         return f"Click or paint one {name} to mark it as an object. O starts the next, Esc stops.{waits}"
     if not revision.can_learn:
         return (
             f"Click a few points of {name}, then of each other class. Learning starts with the second class."
         )
-    if work.chosen not in [each.id for each in revision.codes.values()]:
+    if not revision.mends and work.chosen not in [each.id for each in revision.codes.values()]:
         return f"Click a few points of {name}. It is not predicted until it has one."
     return ""

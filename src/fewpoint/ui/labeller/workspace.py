@@ -54,7 +54,8 @@ class Workspace:
     def __init__(self, scan: Scan, files: Files, settings: Settings, budget: int) -> None:
         self.files, self.settings, self.budget = files, settings, budget
         self.lock, self.version, self.ready, self.closed = Condition(), 0, False, False
-        self.points, self.history = ScanPoints(scan), History(files.clicks, files.audit)
+        self.points = ScanPoints(scan)
+        self.history = History(files.clicks, files.audit, mends=bool(files.start))
         self.learner = Learner(self.points, self.touch)
         self.review = Review(read_places(files.places, scan) if files.places else [])
         self.display, self.notice = Display("Prediction", "Height"), Notice()
@@ -123,9 +124,8 @@ class Workspace:
             finally:
                 if self.chosen not in [each.id for each in self.revision.classes]:
                     self.chosen, self.instance = next((each.id for each in self.revision.classes), None), ""
-                if self.revision.can_learn:  # the starting prediction's classes have left the list
-                    own = {number for entry in self.entries if entry.own for number in entry.numbers}
-                    self.show(hidden_classes=self.display.hidden_classes & own)
+                if self.display.hidden_classes:
+                    self.show(hidden_classes=self._hidden_classes())
                 if self.ready:
                     self._aim()
                 self.touch()
@@ -201,3 +201,11 @@ class Workspace:
 
     def _aim(self) -> None:
         self.learner.aim(Goal(self.revision, self.nodes, self.display.needs_objects, self._view))
+
+    def _hidden_classes(self) -> frozenset[int]:
+        """A class stays hidden under any new number, until it leaves the prediction."""
+        revision, hidden = self.revision, self.display.hidden_classes
+        present = (entry for entry in self.entries if entry.own or revision.mends or not revision.can_learn)
+        return frozenset(
+            number for entry in present if hidden & set(entry.numbers) for number in entry.numbers
+        )

@@ -25,7 +25,7 @@ def new_object(work: Workspace) -> None:
 
 def select(work: Workspace, point: int) -> None:
     checked(work, [point])
-    if not (work.revision.split or work.files.start):
+    if not (work.revision.split or work.revision.mends):
         raise FewpointError(_NO_OBJECTS)
     work.review.ask(None)
     work.instance = ""
@@ -97,7 +97,7 @@ def _claimed(work: Workspace) -> tuple[Revision, str, str]:
     point, objects, revision = work.display.selected, work.learner.objects, work.revision
     if point is None or objects is None or not objects.id_at(point):
         raise FewpointError("Select an object first: press S and click one.")
-    if not revision.can_learn:
+    if not (revision.can_learn or revision.mends):
         raise FewpointError(
             "Objects follow your clicks once two classes have labels. Keep the prediction first."
         )

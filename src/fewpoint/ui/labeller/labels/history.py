@@ -15,16 +15,16 @@ from fewpoint.ui.labeller.labels.row import Row
 class History:
     """It is empty until `resume` has read the files."""
 
-    def __init__(self, clicks: Path, audit: Path) -> None:
+    def __init__(self, clicks: Path, audit: Path, *, mends: bool = False) -> None:
         self.clicks, self.audit = ClicksFile(clicks), ClicksFile(audit)
-        self.revision, self._listed = Revision(), read_class_list(clicks)
+        self.revision, self._listed = Revision(mends=mends), read_class_list(clicks)
         self.past: list[Revision] = []
         self.future: list[Revision] = []
 
     def resume(self, scan: Scan, objects: Iterable[int | str] = ()) -> None:
         """Read the files. The classes named in `objects` are added, and split into objects."""
         files = self.clicks.read(scan), self.audit.read(scan, unanswered=True)
-        revision, split = Revision(), [str(name) for name in objects]
+        revision, split = self.revision, [str(name) for name in objects]
         for each in self._listed:
             if not revision.named(each.name):
                 revision = replace(revision, classes=(*revision.classes, each))
@@ -41,7 +41,7 @@ class History:
         def respelt(rows: tuple[Row, ...]) -> tuple[Row, ...]:
             return tuple(replace(row, name=spelling.get(row.name, "")) for row in rows)
 
-        self.revision = Revision(revision.classes, *map(respelt, files))
+        self.revision = replace(revision, rows=respelt(files[0]), audit=respelt(files[1]))
 
     def commit(self, revision: Revision) -> None:
         if revision != self.revision:

@@ -22,11 +22,15 @@ Locate = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Revision:
-    """The classes, the rows of the clicks file, and those of the audit, which are not learned from."""
+    """The classes, the rows of the clicks file, and those of the audit, which are not learned from.
+
+    It `mends` if the labels go on top of a given model, and so need not tell every class.
+    """
 
     classes: tuple[LabelClass, ...] = ()
     rows: tuple[Row, ...] = ()
     audit: tuple[Row, ...] = ()
+    mends: bool = False
 
     def named(self, name: str) -> LabelClass | None:
         return next((each for each in self.classes if same_class(each.name, name)), None)
@@ -50,6 +54,13 @@ class Revision:
         """The classes that have labels, by the codes that `segment` gives them."""
         return {code: each for code, name in self.labels.names.items() if (each := self.named(name))}
 
+    def predicted_as(self, starting: ClassTable) -> dict[int, LabelClass]:
+        """As `codes`, but a model that is mended keeps those of its `starting` classes."""
+        keys = {key_of(each.name): each for each in self.codes.values()}
+        return {
+            code: keys[key] for key, code in assign_codes(keys, starting if self.mends else {})[0].items()
+        }
+
     @cached_property
     def split(self) -> tuple[str, ...]:
         """The names of the classes that are split into objects."""
@@ -58,7 +69,7 @@ class Revision:
 
     @property
     def can_learn(self) -> bool:
-        return len(self.labels.names) > 1
+        return len(self.labels.names) > (0 if self.mends else 1)
 
     @property
     def model_inputs(self) -> tuple[object, ...]:
@@ -104,14 +115,15 @@ class Revision:
             return tuple(row.labelled(name, row.instance) if row.name == old.name else row for row in rows)
 
         classes = rest.classes if other else tuple(new if each == old else each for each in self.classes)
-        return Revision(classes, rename(self.rows), rename(self.audit))
+        return replace(self, classes=classes, rows=rename(self.rows), audit=rename(self.audit))
 
     def without_class(self, old: LabelClass) -> "Revision":
         """Without a class and its labels on this scan. Its answers in the audit are to be given again."""
-        return Revision(
-            tuple(each for each in self.classes if each != old),
-            tuple(row for row in self.rows if row.name != old.name or not len(row.points)),
-            tuple(row.labelled("", "") if row.name == old.name else row for row in self.audit),
+        return replace(
+            self,
+            classes=tuple(each for each in self.classes if each != old),
+            rows=tuple(row for row in self.rows if row.name != old.name or not len(row.points)),
+            audit=tuple(row.labelled("", "") if row.name == old.name else row for row in self.audit),
         )
 
     def erased(self, points: np.ndarray, locate: Locate) -> "Revision":
