@@ -16,7 +16,7 @@ from fewpoint.core.cloud import has_position, unmasked
 from fewpoint.core.errors import FewpointError
 from fewpoint.core.spill import Shelf, Spill
 from fewpoint.data.channels import FieldSummary, match_colour_depths
-from fewpoint.geometry.tiles import compact_order
+from fewpoint.geometry.tiles import Box, compact_order
 from fewpoint.io import Frame, Scan, find_field, metric_frame
 from fewpoint.io.fields import is_one_number, is_withheld
 
@@ -82,6 +82,7 @@ class PointStore:
         low, high: (B, 3) the bounds of each block.
         samples: For each scan, the (S, 3) positions of evenly spaced points, each standing for `stride`.
         summaries: Of each scan's fields.
+        tilings: Those that have been worked out, since each new label would ask again.
     """
 
     def __init__(
@@ -99,6 +100,7 @@ class PointStore:
         self.frames: list[Frame] = []
         self.summaries: list[FieldSummary] = []
         self.samples: list[np.ndarray] = []
+        self.tilings: dict[tuple[float, ...], list[Box]] = {}
         self._unplaced = 0
         total, pieces = sum(scan.count for scan in scans), []
         self.stride = int(np.clip(total // 2000, 1, SAMPLE_STRIDE))

@@ -66,10 +66,12 @@ class TiledScene:
 
     def tiles(self) -> list[Box]:
         """Boxes that hold each point once, with borders between the pyramid's top-level cells."""
-        sample = self.place(self.store.sample)[:, :2]
-        parts = math.ceil(len(sample) * self.store.stride / TILE_POINTS)
+        parts = math.ceil(len(self.store.sample) * self.store.stride / TILE_POINTS)
         parts += parts % 2 * (parts > 1)  # an even number keeps two cores busy
-        return split(sample, parts, self.plan.coarsest_voxel)
+        known, key = self.store.tilings, (*self.anchor, self.scale, self.plan.coarsest_voxel, parts)
+        if key not in known:
+            known[key] = split(self.place(self.store.sample)[:, :2], parts, self.plan.coarsest_voxel)
+        return list(known[key])
 
     def load(self, box: Box, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(N, 3) positions from the anchor, (N, C) channels, and (N,) keys in the store, chunk by chunk.
