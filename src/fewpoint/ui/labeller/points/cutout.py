@@ -7,7 +7,7 @@ import numpy as np
 
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 
-_GAPS_AROUND, _ENOUGH = 30, 40_000
+_GAPS_AROUND, _MOST_OF_SCAN, _ENOUGH = 30, 0.14, 40_000
 _GROUND_REACH, _SURFACE_REACH, _COVER_REACH, _HEADROOM = 0.4, 0.3, 0.08, 0.15  # shares of the radius
 
 
@@ -33,7 +33,8 @@ class Cutout:
         nearest = _nearest(scan.sample, place)
         reach = float(np.linalg.norm(nearest["xyz"] - place))
         nearest = _nearest(scan.around(place, 1.001 * reach + 1e-6, scan.scan.count), place)
-        centre, radius = nearest["xyz"].astype(np.float64), _GAPS_AROUND * float(nearest["gap"]) or 1.0
+        centre, across = nearest["xyz"].astype(np.float64), np.linalg.norm(np.ptp(scan.sample["xyz"], axis=0))
+        radius = float(min(_GAPS_AROUND * nearest["gap"], _MOST_OF_SCAN * across)) or 1.0
         below = scan.around(centre, _GROUND_REACH * radius, _ENOUGH)["xyz"][:, 2]
         height = float(centre[2] - np.percentile(below, 1))
         radius = max(radius, 0.7 * height)

@@ -18,7 +18,7 @@ const CLOSE = 0.5; // what the side view shows, unless the point is higher up
 const SLAB = 0.28;
 const BEHIND = 0.07; // how far the slab's middle is behind the point, so that little hides it
 /** @type {Vector} */
-const AROUND = [1.2, 1.2, 0.6]; // what the main view shows
+const AROUND = [1, 1, 0.5]; // what the main view shows
 const STYLE = { pointSize: 0.8, lighting: true };
 
 export class QuestionCard {
