@@ -8,10 +8,9 @@ import numpy as np
 from fewpoint.geometry.graphs import nearest_source
 from fewpoint.geometry.kernels import kernel, squash
 from fewpoint.geometry.neighbours import PointTree
-from fewpoint.instances.regions import AFFINITY, PAIRS, VOTE, Regions, majority, totals
+from fewpoint.instances.regions import AFFINITY, FLATTENED, PAIRS, Regions, majority, totals
 from fewpoint.networks.merging import CLAIM_WIDTH
 
-_FLATTEN = 0.25
 _BORDER_COST, _GAP_AFFINITY = 4.0, 0.1
 _UNREACHED = 1000.0  # voxels
 
@@ -21,9 +20,8 @@ class Claims:
 
     def __init__(self, superpoints: Regions, ids: np.ndarray) -> None:
         self.ids, self.clicked, self._sizes = ids, np.flatnonzero(ids), superpoints.sizes.copy()
-        places, votes = superpoints.centroids, superpoints.sums[:, VOTE : VOTE + 3] / self._sizes[:, None]
-        flat = np.array([1, 1, _FLATTEN])
-        found = [self._nearest(places, places), self._nearest(places * flat, votes * flat)]
+        places, votes = superpoints.centroids, superpoints.votes
+        found = [self._nearest(places, places), self._nearest(places * FLATTENED, votes * FLATTENED)]
         source, far = _along_the_surface(superpoints, self.clicked)
         self._owners = [owner for owner, _, _ in found] + [np.where(source >= 0, ids[source], 0)]
         distances = [*(each for _, *both in found for each in both), far]
@@ -36,7 +34,10 @@ class Claims:
         return held
 
     def describe(self, group: np.ndarray, sizes: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
-        """Fill a row of `CLAIM_WIDTH` for each pair of groups of superpoints, which have these sizes."""
+        """Fill a row of `CLAIM_WIDTH` for each pair of groups of superpoints, which have these sizes.
+
+        A pair with no click is left alone, so that a click does not change objects elsewhere.
+        """
         owners, shared = zip(
             *(majority(group, len(sizes), each, self._sizes) for each in self._owners), strict=True
         )
@@ -67,7 +68,7 @@ def _rows(
 ) -> None:
     width = CLAIM_WIDTH // 2
     for e in range(len(pairs)):
-        for side in range(2):
+        for side in range(2 * (held[pairs[e, 0]] + held[pairs[e, 1]] > 0)):
             own, other, at = pairs[e, side], pairs[e, 1 - side], side * width
             out[e, at] = 1 if held[own] else -1
             theirs = held[other]

@@ -14,6 +14,8 @@ PEER_SHARE, PEER_PULL, MOST_PULL = 0.7, 2.0, 2.5
 of e, up to a limit."""
 MARKED_SHARE, MARKED_PULL = 0.6, 4.0
 """The same beside the marked objects, with no limit: those say what the user means by an object."""
+WHOLE, PIECE_PULL = 0.5, 2.0
+"""Two unclicked regions whose logits of wholeness are both lower than the first are drawn together."""
 CLAIM_PULL = 2.5
 """The less of a class is left unclaimed, the likelier that is part of the clicked objects."""
 ANNEX_SHARE, ANNEX_PULL, MOST_ANNEX_PULL, CONTACT, CONTACT_PULL = 0.4, 2.0, 5.0, 4.0, 3.0
@@ -21,6 +23,8 @@ ANNEX_SHARE, ANNEX_PULL, MOST_ANNEX_PULL, CONTACT, CONTACT_PULL = 0.4, 2.0, 5.0,
 under this share of the usual voxels is drawn in too, as is one with a border this many times its width."""
 FRAGMENT, FEWEST_VOXELS, BUILDING_FRAGMENT = 0.2, 5, 0.02
 """No object has less of the usual radius, or fewer voxels, and no building less of the usual voxels."""
+DOUBTFUL_FRAGMENT = 0.2
+"""Nor is a region an object with less of the usual voxels, if it seems to be under half of one."""
 WIDEST, CLICKED_WIDTH, PUSH = 0.4, 0.8, 24.0
 """The width that is too wide, as a share of the way between marked neighbours, or else of the width of an
 object's clicks. Then the logits against a merge for each time that it exceeds that."""
@@ -53,16 +57,19 @@ class Peers:
         self._radius, self._size = usual(regions.radii, weights), usual(regions.sizes, weights)
         self._claimed = weights @ (claims.held(group, len(regions)) > 0) / weights.sum() if claims else 0
 
-    def pull(self, candidates: Round) -> np.ndarray:
-        """(P,) for small regions, and for those beside a clicked one."""
+    def pull(self, candidates: Round, network: MergeNetwork) -> np.ndarray:
+        """(P,) for small regions, for pairs of which neither seems whole, and for those with a click."""
         regions, pairs = candidates.regions, candidates.pairs
         radius = regions.radii[pairs].min(1)
         pull = np.minimum(PEER_PULL * np.log(PEER_SHARE * self._radius / radius), MOST_PULL)
         marked = MARKED_PULL * np.log(np.maximum(MARKED_SHARE * self._known.marked_radius / radius, 1))
-        pull = np.maximum(pull, marked)
+        clicked = np.zeros(len(pairs), bool)
         if self._claims:
             clicked = self._claims.held(candidates.group, len(regions))[pairs].any(1)
-            pull -= CLAIM_PULL * np.log(1.001 - self._claimed) * clicked
+        pieces = PIECE_PULL * (WHOLE - candidates.wholeness(network)[pairs].max(1)).clip(0)
+        pull = np.maximum(pull, marked) + np.where(
+            clicked, -CLAIM_PULL * np.log(1.001 - self._claimed), pieces
+        )
         if self._known.is_building:
             size, border = regions.sizes[pairs[:, 1]], np.zeros(len(pairs))
             border[: len(regions.edges)] = regions.borders[:, PAIRS]
@@ -71,10 +78,11 @@ class Peers:
             pull += CONTACT_PULL * np.minimum(border / (CONTACT * np.sqrt(size)), 1)
         return pull
 
-    def are_fragments(self, regions: Regions, sizes: np.ndarray) -> np.ndarray:
+    def are_fragments(self, regions: Regions, sizes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
         """(R,) bool, for regions with so many voxels of the class."""
         fewest = max(FEWEST_VOXELS, BUILDING_FRAGMENT * self._size * self._known.is_building)
-        return (regions.radii <= FRAGMENT * self._radius) | (sizes < fewest)
+        doubtful = (regions.sizes < DOUBTFUL_FRAGMENT * self._size) & (confidence < 0.5)
+        return (regions.radii <= FRAGMENT * self._radius) | (sizes < fewest) | doubtful
 
 
 def push(candidates: Round, widest: float) -> np.ndarray | float:
