@@ -84,7 +84,7 @@ def segment(
             from fewpoint.ui.report import report_on
 
             with recording(report, overwrite=overwrite):
-                report_on(report, session.model, result, session.labels.scans[0])
+                report_on(report, session.model, result, session.labels.scans[0], label_paths(labels))
     console.print_model(session.model, result.counts())
     if result.clicked_ids:
         console.say(wording.clicked_objects_sentence(result.clicked_ids, session.labels.object_names))

@@ -1,9 +1,10 @@
 """The report's page. Every piece of a user's text passes through `escape` on its way in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from os import PathLike
+from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from fewpoint.model import Model
 from fewpoint.products.mapping import MapFrame
 from fewpoint.products.places import UNSURE, Place, doubtful_counts, unsure_places
 from fewpoint.ui import wording
+from fewpoint.ui.class_list import chosen_colours
 from fewpoint.ui.colours import own_colours
 from fewpoint.ui.report.figures import Subject, figures
 from fewpoint.ui.report.tables import class_table, places_table, titles
@@ -30,11 +32,18 @@ if TYPE_CHECKING:
 _MOST_POINTS, _MOST_CLICKS, _MOST_PLACES = 600_000, 2000, 10
 
 
-def report_on(path: str | PathLike[str], model: Model, result: StoredPrediction, labels: ScanLabels) -> None:
+def report_on(
+    path: str | PathLike[str],
+    model: Model,
+    result: StoredPrediction,
+    labels: ScanLabels,
+    label_files: Iterable[Path] = (),
+) -> None:
+    """Classes have the colours that the labeller gave them in `label_files`."""
     count, places = sum(model.clicks.values()), unsure_places(result, MapFrame.of(result))
     how = f"from {wording.counted(count, 'click')}" if count else "with no clicks"
     summary = f"classified by fewpoint {how}. {wording.estimate_sentence(model.estimate, model.plan)}"
-    _report(path, result, summary, model.clicks, labels, places, reviewed=False)
+    _report(path, result, summary, model.clicks, labels, places, reviewed=False, label_files=label_files)
 
 
 def report_on_review(path: str | PathLike[str], review: "Review") -> None:
@@ -52,6 +61,7 @@ def _report(
     places: Sequence[Place],
     *,
     reviewed: bool,
+    label_files: Iterable[Path] = (),
 ) -> None:
     """Write the report from a sample of the points and of the clicks, so that a scan of any size has one."""
     scan, shown = result.scan, sample_index(len(labels), _MOST_CLICKS, np.random.default_rng(0))
@@ -71,6 +81,7 @@ def _report(
         doubtful=doubtful_counts(result),
         places=places[:_MOST_PLACES],
         reviewed=reviewed,
+        label_files=label_files,
     )
 
 
@@ -90,6 +101,7 @@ def write_report(
     doubtful: Mapping[int, int],
     places: Sequence[Place] = (),
     reviewed: bool = False,
+    label_files: Iterable[Path] = (),
 ) -> None:
     """Write the page to `path`. Its `summary` follows the number of points.
 
@@ -100,6 +112,8 @@ def write_report(
         plan.classes.palette(wording.class_codes(plan.classes, predicted)),
         titles(plan.classes, predicted),
     )
+    for code, colour in chosen_colours(label_files, plan.classes).items():
+        palette[code] = colour
     xyz = view.frame.apply(cloud.xyz)
     facts, pictures = [("Coordinates", crs.title(view.crs) if view.crs else "no system is declared")], ""
     if (placed := has_position(xyz)).any():
