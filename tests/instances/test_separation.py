@@ -178,3 +178,10 @@ def test_buildings_come_whole_with_their_walls_and_no_crumbs():
     truth = scan.fields["instance"] * (scan.fields["classification"] == 6)
     assert scores(scan.fields["classification"], truth, found.classes, found.instance).coverage > 85
     assert np.bincount(found.instance).min() > 50
+
+
+def test_joining_two_far_pieces_leaves_the_other_objects_as_they_were(session):
+    before, picks = session.predict().instance, np.array([middle_of(1), middle_of(18)])
+    session.add(clicks(picks, [1, 1]))
+    others = (IDS > 2) & (IDS < 17)
+    assert adjusted_rand_score(session.predict().instance[others], before[others]) > 0.95

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from fewpoint.data.measuring import LABELS_OF_AN_OBJECT
 from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Scene
 from fewpoint.geometry.graphs import commonest, means
@@ -27,10 +28,14 @@ def object_radii(scenes: Iterable[Scene]) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def marked_radii(scenes: Iterable[Scene], plan: Plan) -> tuple[float, ...]:
-    """For each class to split, the lower quartile of its objects' spreads, or 0 if none is known."""
-    classes, _, radii = object_radii(scenes)
-    each = (radii[(classes == n) & (radii > 0)] for n in plan.classes.numbers(np.array(plan.object_classes)))
-    return tuple(float(np.quantile(own, 0.25)) if len(own) else 0.0 for own in each)
+    """For each class to split, the lower quartile of its marked objects' spreads; 0 without two of those.
+
+    Two clicks with one id mark no object: they only join two pieces.
+    """
+    classes, counts, radii = object_radii(scenes)
+    marked = (counts >= LABELS_OF_AN_OBJECT) & (radii > 0)
+    each = (radii[marked & (classes == n)] for n in plan.classes.numbers(np.array(plan.object_classes)))
+    return tuple(float(np.quantile(own, 0.25)) if len(own) > 1 else 0.0 for own in each)
 
 
 def typical_radius(scenes: Iterable[Scene], plan: Plan) -> float:

@@ -160,8 +160,14 @@ def _add_peaks(
     raised: np.ndarray,
     reach: float,
 ) -> None:
+    low, high = np.full(2, np.inf), np.full(2, -np.inf)
+    for i in range(len(logits)):
+        for k in range(2):
+            low[k], high[k] = min(low[k], positions[i, k]), max(high[k], positions[i, k])
     for j in raised:
         x, y, z = centres[j]
+        if max(low[0] - x, x - high[0], low[1] - y, y - high[1]) > 3 * reach:
+            continue
         for i in range(len(logits)):
             square = (positions[i, 0] - x) ** 2 + (positions[i, 1] - y) ** 2 + (positions[i, 2] - z) ** 2
             if square < 9 * reach**2:
