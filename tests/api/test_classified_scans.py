@@ -105,13 +105,14 @@ def test_one_class_is_enough_and_its_model_gives_the_same():
 
 
 def test_objects_of_one_class_are_found_and_a_model_keeps_their_size_in_another_unit():
-    ids = SCAN.fields["instance"] * (TRUTH == BUILDING)
-    rows = np.flatnonzero(ids == ids.max())[::40]
+    ids = SCAN.fields["instance"] * (TRUTH == TREE)
+    largest = np.argsort(-np.bincount(ids))[1:3]
+    rows = np.concatenate([np.flatnonzero(ids == number)[::20] for number in largest])
     model, prediction = fewpoint.segment(classified(TRUTH), Clicks(XYZ[rows], TRUTH[rows], ids[rows]))
-    assert iou(prediction.instance == prediction.instance[rows[0]], ids == ids.max()) > 0.8
+    assert iou(prediction.instance == prediction.instance[rows[0]], ids == largest[0]) > 0.8
     (radius,) = model.plan.marked_radii
-    in_feet, picks = Cloud(SCAN.xyz / 0.3048 + (1e6, 2e5, 0), crs="EPSG:2263"), patch(TREE, 2)
-    mended = fewpoint.Session(in_feet, Clicks(in_feet.xyz[picks], [TREE] * 2), model=model)
+    in_feet, picks = Cloud(SCAN.xyz / 0.3048 + (1e6, 2e5, 0), crs="EPSG:2263"), patch(BUILDING, 2)
+    mended = fewpoint.Session(in_feet, Clicks(in_feet.xyz[picks], [BUILDING] * 2), model=model)
     assert radius > 1 and mended.plan.marked_radii == pytest.approx([radius / 0.3048], rel=1e-4)
 
     model.plan = replace(model.plan, learns_objects=True, voxel=0.3)  # as if its encoder were fine-tuned

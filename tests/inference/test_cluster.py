@@ -14,7 +14,7 @@ import fewpoint
 from fewpoint import FewpointError
 from fewpoint.data import margins, tiling
 from fewpoint.inference import cluster
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.inference.survey import layout
 
 distributed = pytest.importorskip("distributed")
@@ -57,7 +57,7 @@ def test_results_equal_local_ones_even_when_a_worker_is_killed(job, scheduler, t
     names = ("doomed", "spared")
     workers = [subprocess.Popen([*command, name], cwd=elsewhere, stderr=subprocess.DEVNULL) for name in names]
 
-    run, write, written = distributed.Client.run, Result.write, []
+    run, write, written = distributed.Client.run, ScanResult.write, []
 
     def run_without_our_disk(client, function, given, **options):
         return run(client, function, [] if isinstance(given, list) else given, **options)
@@ -76,12 +76,14 @@ def test_results_equal_local_ones_even_when_a_worker_is_killed(job, scheduler, t
         threading.Thread(target=kill_midway, daemon=True).start()
         with monkeypatch.context() as patch:  # so only the workers can have read and written
             patch.setattr(margins.MarginScene, "tiles", None)
-            patch.setattr(Result, "write", None)
+            patch.setattr(ScanResult, "write", None)
             assert job("shared", tiles=True, scheduler=scheduler.scheduler_address) == survey
         assert killed.is_set()
         assert job("remote", scheduler=scheduler.scheduler_address) == expected
         monkeypatch.setattr(distributed.Client, "run", run_without_our_disk)
-        monkeypatch.setattr(Result, "write", lambda *args, **options: written.append(write(*args, **options)))
+        monkeypatch.setattr(
+            ScanResult, "write", lambda *args, **options: written.append(write(*args, **options))
+        )
         assert job("apart", tiles=True, scheduler=scheduler.scheduler_address) == survey
         assert len(written) == 3
     finally:

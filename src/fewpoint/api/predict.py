@@ -17,7 +17,7 @@ from fewpoint.inference.batch import predict_files
 from fewpoint.inference.cluster import cluster_crews
 from fewpoint.inference.crew import Hire, threads
 from fewpoint.inference.job import Job, Outcome
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.inference.rules import Rules
 from fewpoint.inference.tiles import predict_tile
 from fewpoint.inference.workers import local_workers
@@ -124,7 +124,7 @@ def predict(
         return predict_files(job, paths, folder, collector, hire, other_inputs=model_file, tiles=tiles)
 
 
-def _write_table(wanted: Deliverables, results: Sequence[Result], path: Path, **recorded: Any) -> None:
+def _write_table(wanted: Deliverables, results: Sequence[ScanResult], path: Path, **recorded: Any) -> None:
     delivery = Delivery(replace(wanted, object_table=path, terrain=None, canopy=None, height=False))
     delivery.add(results)
     delivery.write(**recorded)

@@ -22,7 +22,7 @@ _ARRAYS = ("low", "runs", "sample", "seeds")
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class CatalogueEntry:
     """One file. Positions are those of its usable points, in its frame.
 
     Attributes:

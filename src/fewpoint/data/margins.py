@@ -8,7 +8,7 @@ import numpy as np
 from fewpoint.core.cloud import Cloud
 from fewpoint.core.spill import Spill
 from fewpoint.data import tiling
-from fewpoint.data.catalogue import Entry
+from fewpoint.data.catalogue import CatalogueEntry
 from fewpoint.data.channels import FieldSummary
 from fewpoint.data.copies import originals
 from fewpoint.data.plan import Plan
@@ -24,7 +24,7 @@ _SMALL_FILES = 400 << 20  # bytes, which keep a job of several files off the dis
 class Part(NamedTuple):
     """A file, what its fields are multiplied by, and the `area` to read of it, or None for all."""
 
-    entry: Entry
+    entry: CatalogueEntry
     gains: dict[str, float]
     area: Footprint | None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fewpoint.core.cloud import Cloud
-from fewpoint.data.catalogue import Entry, lottery
+from fewpoint.data.catalogue import CatalogueEntry, lottery
 from fewpoint.data.store import PointStore, usable_points
 from fewpoint.geometry.footprint import Footprint
 from fewpoint.io import Frame, open_scan
@@ -13,7 +13,7 @@ from fewpoint.io import Frame, open_scan
 _DECIMALS = 7  # files with other offsets give one point with other last digits
 
 
-def patches(entries: Sequence[Entry], size: int, name: str) -> PointStore:
+def patches(entries: Sequence[CatalogueEntry], size: int, name: str) -> PointStore:
     """The `size` places that are nearest in plan to each seed. At least one file must have a usable point."""
     seeds = lottery(np.concatenate([entry.seeds for entry in entries])).round(_DECIMALS)
     whole = Footprint(np.array([entry.footprint.bounds for entry in entries])).bounds
@@ -30,13 +30,13 @@ def patches(entries: Sequence[Entry], size: int, name: str) -> PointStore:
     return PointStore([scan], [], frames=[Frame(entries[0].frame.metres_per_unit)])
 
 
-def _guessed_reach(entries: Sequence[Entry], seed: np.ndarray, size: int) -> float:
+def _guessed_reach(entries: Sequence[CatalogueEntry], seed: np.ndarray, size: int) -> float:
     entry = next(each for each in entries if (each.seeds.round(_DECIMALS) == seed).all(1).any())
     nearest = np.sort(_distances(entry.sample, seed))[: 2 * size * len(entry.sample) // entry.count + 8]
     return max(float(nearest[-1]), 1e-3)
 
 
-def around(entries: Sequence[Entry], seeds: np.ndarray, reaches: np.ndarray) -> list[np.ndarray]:
+def around(entries: Sequence[CatalogueEntry], seeds: np.ndarray, reaches: np.ndarray) -> list[np.ndarray]:
     """For each of (S, 3) seeds, the distinct places in the square that reaches so far from it."""
     area = Footprint(np.c_[seeds[:, :2] - reaches[:, None], seeds[:, :2] + reaches[:, None]]).grown(1e-6)
     parts = [np.zeros((0, 3))]

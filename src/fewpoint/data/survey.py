@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from fewpoint.core.errors import FewpointError
-from fewpoint.data.catalogue import Entry
+from fewpoint.data.catalogue import CatalogueEntry
 from fewpoint.data.patches import around
 from fewpoint.geometry.neighbours import nearest_points
 from fewpoint.io.crs import parse_crs
@@ -16,7 +16,7 @@ _LOOKS = 24
 _FEWEST = 50  # sampled points that it takes to tell
 
 
-def check_entries(entries: Sequence[Entry]) -> None:
+def check_entries(entries: Sequence[CatalogueEntry]) -> None:
     """`check_survey`, but a file may lie within the buffer of another, as a sliver at the edge does."""
 
     def is_rescanned(number: int, under: int) -> bool:

@@ -23,7 +23,7 @@ from fewpoint.data.plan import Plan
 from fewpoint.data.scene import Tile
 from fewpoint.geometry.kernels import thread_count
 from fewpoint.inference.crew import Crew, Hire, threads
-from fewpoint.inference.remote import Predictor, Task, sizes_of
+from fewpoint.inference.remote import RemotePredictor, Task, sizes_of
 from fewpoint.inference.workers import MOST_TILES, working
 
 log = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ def cluster_crews(
                 raise FewpointError(
                     f"The worker at {worker} does not have fewpoint {ours}. Install it there."
                 )
-        predictor, closing = Predictor(copy.deepcopy(network).cpu(), device), threading.Event()
+        predictor, closing = RemotePredictor(copy.deepcopy(network).cpu(), device), threading.Event()
         cores, slots = (
             max(1, thread_count() // processes) if processes else 1,
             sum(client.nthreads().values()),

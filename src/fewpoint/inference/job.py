@@ -12,7 +12,7 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.data.compatibility import check_fields
 from fewpoint.data.plan import Plan
 from fewpoint.data.store import PointStore
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.inference.rules import Rules
 from fewpoint.io import Scan, check_output, open_scan, provenance
 from fewpoint.io.outputs import not_replaced
@@ -26,7 +26,7 @@ class Collector(Protocol):
     files: list[Path]
     heights: bool
 
-    def add(self, results: Sequence[Result], name: str) -> None: ...
+    def add(self, results: Sequence[ScanResult], name: str) -> None: ...
     def write(self, *, overwrite: bool, work: str) -> None: ...
 
 

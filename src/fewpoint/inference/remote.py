@@ -24,7 +24,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class RemotePredictor:
     """A network that travels on the CPU, and runs on the worker's `device`."""
 
     network: nn.Module

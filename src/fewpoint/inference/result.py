@@ -14,7 +14,7 @@ from fewpoint.inference.rules import Rules
 from fewpoint.io import Frame, Scan
 
 
-class Result(ABC):
+class ScanResult(ABC):
     """It is read a chunk at a time.
 
     Attributes:

@@ -11,13 +11,13 @@ from fewpoint.core.cloud import Cloud, Glimpse, Prediction
 from fewpoint.core.spill import Shelf, Spill
 from fewpoint.data.store import Chunk
 from fewpoint.data.tiling import TiledScene
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.inference.rules import Rules
 
 _GLIMPSED = 150_000
 
 
-class StoredPrediction(Result):
+class StoredPrediction(ScanResult):
     """A result that waits in a temporary file, and is read from there a chunk at a time.
 
     Attributes:

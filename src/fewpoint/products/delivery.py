@@ -10,7 +10,7 @@ import numpy as np
 
 from fewpoint.core.cloud import Prediction
 from fewpoint.core.errors import FewpointError
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.io import recording
 from fewpoint.products.deliverables import Deliverables
 from fewpoint.products.mapping import MapFrame
@@ -39,14 +39,14 @@ class Delivery:
         self._site: _Site | None = None
         self.heights = wanted.height
 
-    def hand_over(self, result: Result, output: str | os.PathLike | None, *, overwrite: bool) -> None:
+    def hand_over(self, result: ScanResult, output: str | os.PathLike | None, *, overwrite: bool) -> None:
         """Write one classified scan, and then what is made from it."""
         self.add([result])
         if output is not None:
             result.write(output, overwrite=overwrite)
         self.write(overwrite=overwrite)
 
-    def add(self, results: Sequence[Result], name: str = "") -> None:
+    def add(self, results: Sequence[ScanResult], name: str = "") -> None:
         """Take in one scan or survey, from any thread, and give its points any heights that are wanted."""
         if not (self.files or self._wanted.height):
             return
@@ -76,7 +76,7 @@ class Delivery:
 class _Site:
     """One scan or survey, with its `terrain`, or else a sentence on the `lack` of one."""
 
-    def __init__(self, results: Sequence[Result], wanted: Deliverables) -> None:
+    def __init__(self, results: Sequence[ScanResult], wanted: Deliverables) -> None:
         self._results, self.view = results, MapFrame.of(results[0])
         self._codes = codes = wanted.ground_codes(results[0].plan, results[0].rules.kept)
         cell = wanted.resolution or default_cell(self.view)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewpoint.core.cloud import Prediction, has_position
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.io import Frame
 from fewpoint.io.crs import parse_crs
 from fewpoint.io.fields import is_withheld
@@ -29,7 +29,7 @@ class MapFrame:
     crs: "CRS | None" = None
 
     @classmethod
-    def of(cls, result: Result) -> "MapFrame":
+    def of(cls, result: ScanResult) -> "MapFrame":
         """Longitude and latitude are only stretched to metres, so that a grid is one in degrees too."""
         frame, plan = result.frame, result.plan
         if frame.projection and not frame.is_earth_centred:
@@ -51,7 +51,7 @@ class MapFrame:
         padded = np.pad(xyz, ((0, 0), (0, 3 - xyz.shape[1])))
         return replace(self.frame, up="z").undo(padded)[:, : xyz.shape[1]]
 
-    def chunks(self, results: Sequence[Result]) -> Iterator[tuple[np.ndarray, Prediction]]:
+    def chunks(self, results: Sequence[ScanResult]) -> Iterator[tuple[np.ndarray, Prediction]]:
         """The (N, 3) positions and the prediction of the points that have a position and are not withheld."""
         for result in results:
             flags = [name for name in result.scan.field_names if name == "withheld"]

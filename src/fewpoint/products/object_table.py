@@ -12,12 +12,12 @@ import numpy as np
 from fewpoint.core.classes import ClassTable, class_key
 from fewpoint.core.settings import UP_AXES
 from fewpoint.core.spill import Shelf, Spill
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.io.gis import is_layer
 from fewpoint.io.gis.features import Feature, write_features
 from fewpoint.products.mapping import MapFrame
 from fewpoint.products.objects import Measures, measure_objects
-from fewpoint.products.outlines import Footprint
+from fewpoint.products.outlines import PlanOutline
 from fewpoint.products.terrain import Terrain
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class ObjectTable:
         self.path, self._by_scan, self._spill = path, by_scan, Spill()
         self._parts: list[tuple[str, CRS | None, list[Shelf]]] = []
 
-    def add(self, results: Sequence[Result], view: MapFrame, terrain: Terrain | None, name: str) -> None:
+    def add(self, results: Sequence[ScanResult], view: MapFrame, terrain: Terrain | None, name: str) -> None:
         """Take in one scan or survey, from any thread."""
         objects, classes = (
             measure_objects(view.chunks(results), view.spacing, terrain),
@@ -83,7 +83,7 @@ class ObjectTable:
 def feature_of(found: Measures, classes: ClassTable, view: MapFrame, *, outlined: bool) -> Feature:
     """The cells under `COLUMNS`. Positions are in the scan's coordinates, and lengths in the frame's unit."""
     name = classes.get(found.code, "")
-    footprint = Footprint(found.xyz, view.spacing, is_building=class_key(name) in BUILDINGS)
+    footprint = PlanOutline(found.xyz, view.spacing, is_building=class_key(name) in BUILDINGS)
     positions = view.frame.undo(np.stack([found.centre, found.top, found.base()])).tolist()
     centre, top, base = ([float(f"{value:.11g}") for value in xyz] for xyz in positions)
     size = (found.high - found.low)[np.argsort(UP_AXES[view.frame.up][0])]

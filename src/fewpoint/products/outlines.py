@@ -20,7 +20,7 @@ _SMALLEST_PART = 0.02  # of the whole area
 _LEAST_COVERED = 0.75  # of the points, below which an object is thin
 
 
-class Footprint:
+class PlanOutline:
     """The alpha shape of an object's (N, 3) points.
 
     Attributes:

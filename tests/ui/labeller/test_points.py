@@ -31,14 +31,14 @@ def test_each_usable_point_is_in_one_node_and_far_coordinates_lose_nothing():
     xyz = SHEET[:100_000] + FAR
     xyz[0] = np.nan
     points = loaded(xyz, withheld=np.arange(len(xyz)) == 1)
-    every = drawn(points, levels.View(), len(xyz))
+    every = drawn(points, levels.Frustum(), len(xyz))
     assert np.array_equal(np.sort(every["index"]), np.arange(2, len(xyz)))
     assert np.array_equal(points.stored.take(every["index"]), xyz[every["index"]])
     np.testing.assert_allclose(every["xyz"] + points.origin, xyz[every["index"]], rtol=0, atol=1e-4)
 
 
 def test_a_wide_view_gets_an_even_sample_within_the_budget(sheet):
-    xy = SHEET[drawn(sheet, levels.View(), 105_000)["index"], :2]
+    xy = SHEET[drawn(sheet, levels.Frustum(), 105_000)["index"], :2]
     counts = np.histogram2d(*xy.T, bins=4)[0]
     assert 90_000 < len(xy) <= 105_000
     assert counts.min() > 0.9 * counts.mean()
@@ -46,7 +46,7 @@ def test_a_wide_view_gets_an_even_sample_within_the_budget(sheet):
 
 def test_a_close_view_gets_every_point_in_it(sheet):
     x, y, _ = FAR + 60 - sheet.origin
-    view = levels.View(np.array([[-1, 0, 0, x], [0, -1, 0, y]], float))
+    view = levels.Frustum(np.array([[-1, 0, 0, x], [0, -1, 0, y]], float))
     index = drawn(sheet, view, 105_000)["index"]
     assert len(index) <= 105_000
     assert np.isin(np.flatnonzero((SHEET[:, :2] < 60).all(1)), index).all()

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewpoint.core import progress
 from fewpoint.core.errors import FewpointError
-from fewpoint.data.catalogue import Entry
+from fewpoint.data.catalogue import CatalogueEntry
 from fewpoint.data.channels import FieldSummary
 from fewpoint.data.compatibility import check_fields
 from fewpoint.data.survey import check_entries
@@ -32,7 +32,7 @@ class Member:
     """
 
     outcome: Outcome
-    entry: Entry
+    entry: CatalogueEntry
     is_new: bool
     is_intact: bool
     refusal: FewpointError | None
@@ -80,8 +80,11 @@ def _examine(job: Job, like: Frame | None, outcome: Outcome) -> Member:
         clear_partial_files(file)
     reading = repr((fields, job.up, like and (like.projection, like.up)))
     contents = provenance.digest(reading, files=formats.files_read(outcome.scan))
-    scan, known = job.open(outcome), Entry.recalled(note_path(output, "entries"), outcome.scan, contents)
-    entry = known or Entry.of(scan, contents, metric_frame(scan, like=like), fields)
+    scan, known = (
+        job.open(outcome),
+        CatalogueEntry.recalled(note_path(output, "entries"), outcome.scan, contents),
+    )
+    entry = known or CatalogueEntry.of(scan, contents, metric_frame(scan, like=like), fields)
     if len(entry.sample):
         check_fields(job.plan, scan, FieldSummary.of(entry.values))
     refusal = None

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fewpoint.core.classes import ClassTable
-from fewpoint.data.catalogue import Entry
+from fewpoint.data.catalogue import CatalogueEntry
 from fewpoint.data.channels import FieldSummary, match_colour_depths
 from fewpoint.data.compatibility import check_spacing, match_scales
 from fewpoint.data.margins import MarginScene, Part
@@ -44,7 +44,7 @@ class Baseline:
     at_home: bool = False
 
     @classmethod
-    def of(cls, job: Job, entries: Sequence[Entry]) -> Self:
+    def of(cls, job: Job, entries: Sequence[CatalogueEntry]) -> Self:
         plan, frame, filled = job.plan, entries[0].frame, [entry for entry in entries if len(entry.sample)]
         if not filled:
             return cls(plan, frame, np.zeros(3))
@@ -91,7 +91,7 @@ class Baseline:
     def scale(self) -> float:
         return unit_scale(self.frame, self.plan.metres_per_unit)
 
-    def gains(self, entries: Sequence[Entry]) -> list[dict[str, float]]:
+    def gains(self, entries: Sequence[CatalogueEntry]) -> list[dict[str, float]]:
         """What each file's fields are multiplied by."""
         summaries = [FieldSummary.of(entry.values) for entry in entries]
         match_colour_depths(summaries)
@@ -103,7 +103,7 @@ class Baseline:
         cells = footprint.grown(self.plan.voxel / self.scale / 100).on_grid(self.anchor[:2], side)
         return cells.grown(max(halo, margin) / self.scale)
 
-    def _has_landmarks(self, entries: Sequence[Entry]) -> bool:
+    def _has_landmarks(self, entries: Sequence[CatalogueEntry]) -> bool:
         marks = np.reshape(self.plan.landmarks, (-1, 3))[:, :2] / self.scale + self.anchor[:2]
         area = Footprint(np.tile(marks, 2)).grown(self.plan.voxel / self.scale)
         parts = [Part(entry, {}, area) for entry in entries if area.meets(entry.footprint.boxes).any()]

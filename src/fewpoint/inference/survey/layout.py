@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewpoint.data import tiling
-from fewpoint.data.catalogue import Entry
+from fewpoint.data.catalogue import CatalogueEntry
 from fewpoint.data.margins import Part
 from fewpoint.geometry.footprint import Footprint, touching
 from fewpoint.inference.survey.baseline import Baseline
@@ -27,13 +27,13 @@ class Layout:
     """
 
     baseline: Baseline
-    entries: Sequence[Entry]
+    entries: Sequence[CatalogueEntry]
     gains: list[dict[str, float]]
     seen: list[list[int]]
     works: list[str]
 
     @classmethod
-    def of(cls, baseline: Baseline, entries: Sequence[Entry], recipe: str) -> "Layout":
+    def of(cls, baseline: Baseline, entries: Sequence[CatalogueEntry], recipe: str) -> "Layout":
         bounds, gains = np.array([entry.footprint.bounds for entry in entries]), baseline.gains(entries)
         shared, seen, works = json.dumps(baseline.facts()), [], []
         for number, entry in enumerate(entries):

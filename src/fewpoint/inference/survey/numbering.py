@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fewpoint.inference.survey.records import Record
+from fewpoint.inference.survey.records import FileRecord
 from fewpoint.inference.survey.seams import links
 
 Cluster = tuple[int, int]
@@ -14,7 +14,7 @@ Cluster = tuple[int, int]
 
 
 @dataclass(eq=False)
-class _Object:
+class _SurveyObject:
     """One with several clusters. `earlier` are the ids that they had."""
 
     clusters: list[Cluster]
@@ -25,10 +25,10 @@ class _Object:
 
 @dataclass(eq=False)
 class _File:
-    record: Record
+    record: FileRecord
     clusters: np.ndarray
     earlier: np.ndarray
-    objects: dict[int, _Object] = field(default_factory=dict)
+    objects: dict[int, _SurveyObject] = field(default_factory=dict)
     awaited: int | None = None
 
 
@@ -46,7 +46,7 @@ class Numbering:
         self._to_come, self._taken = set(range(len(contents))), np.arange(highest + 1) == 0
         self._waiting: dict[int, _File] = {}
 
-    def add(self, number: int, record: Record | None) -> None:
+    def add(self, number: int, record: FileRecord | None) -> None:
         """Take in a file, with None for one that has no prediction."""
         self._to_come.remove(number)
         if record is None:
@@ -108,7 +108,7 @@ class Numbering:
         for number, at in clusters:
             file = self._waiting[number]
             each.append(
-                file.objects.setdefault(at, _Object([(number, at)], {number}, {int(file.earlier[at])}))
+                file.objects.setdefault(at, _SurveyObject([(number, at)], {number}, {int(file.earlier[at])}))
             )
         largest = max(each, key=lambda whole: len(whole.clusters))
         for other in set(each) - {largest}:

@@ -15,7 +15,7 @@ from fewpoint.inference.crew import Start
 from fewpoint.inference.rules import Rules
 from fewpoint.inference.stored import StoredPrediction
 from fewpoint.inference.survey.baseline import Baseline
-from fewpoint.inference.survey.records import Record
+from fewpoint.inference.survey.records import FileRecord
 from fewpoint.inference.survey.seams import Seams
 from fewpoint.inference.tiles import predict_scene
 
@@ -31,7 +31,7 @@ class Target(NamedTuple):
 class Predicted(NamedTuple):
     """`counts` are those of the result's classes, if it was written."""
 
-    record: Record
+    record: FileRecord
     counts: Counter[int] | None
 
 
@@ -56,7 +56,7 @@ def predict_job(start: Start, job: SurveyJob) -> list[Predicted | FewpointError]
     with start(len(scene.tiles())) as workers:
         results = predict_scene(scene, workers, job.rules, watch=seams)
     for number, result, target in zip(scene.own, results, job.targets, strict=True):
-        record = Record(target.output, target.work, name)
+        record = FileRecord(target.output, target.work, name)
         try:
             clusters, outline = _draft(record, result) if target.waits else (np.zeros(0, np.int64),) * 2
             record = record.saved(
@@ -72,7 +72,7 @@ def predict_job(start: Start, job: SurveyJob) -> list[Predicted | FewpointError]
     return done
 
 
-def _draft(record: Record, result: StoredPrediction) -> tuple[np.ndarray, np.ndarray]:
+def _draft(record: FileRecord, result: StoredPrediction) -> tuple[np.ndarray, np.ndarray]:
     """Set the prediction aside. Returns its clusters, and the mean confidence in the outline of each."""
     sums = np.zeros((2, 1 + max((ids.max() for ids in result.object_ids.values()), default=0)))
 

@@ -12,7 +12,7 @@ from fewpoint.io.notes import note_path, read_arrays, read_facts, write_note
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class FileRecord:
     """One prediction of a file. It has three notes.
 
     `note` holds its clusters, seam and copies. `draft` holds the prediction until the result is written,

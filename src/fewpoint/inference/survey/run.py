@@ -16,7 +16,7 @@ from fewpoint.inference.survey.baseline import Baseline
 from fewpoint.inference.survey.layout import Layout
 from fewpoint.inference.survey.numbering import Numbering
 from fewpoint.inference.survey.predicting import Predicted, SurveyJob, Target, predict_job
-from fewpoint.inference.survey.records import Record, highest_id
+from fewpoint.inference.survey.records import FileRecord, highest_id
 from fewpoint.inference.survey.saved import SavedResult
 from fewpoint.io import check_output, finishing_all, provenance
 from fewpoint.io.notes import note_path
@@ -50,7 +50,7 @@ def _layout(job: Job, members: Sequence[Member], earlier: Baseline | None) -> La
     if earlier:
         layout = Layout.of(earlier, entries, job.recipe)
         pairs = zip(members, layout.works, strict=True)
-        if all(kept := [bool(Record.recalled(each.outcome.output, work)) for each, work in pairs]):
+        if all(kept := [bool(FileRecord.recalled(each.outcome.output, work)) for each, work in pairs]):
             return layout
     with progress.listening(None):
         fresh = Baseline.of(job, entries)
@@ -142,7 +142,7 @@ class _Run:
 
     def _recall(self, number: int, member: Member) -> None:
         outcome = member.outcome
-        if record := Record.recalled(outcome.output, self._layout.works[number]):
+        if record := FileRecord.recalled(outcome.output, self._layout.works[number]):
             is_written = provenance.receipt_of(outcome.output).work == record.stamp(record.ids())
             outcome.skipped = is_written and member.is_intact
             is_edited = (
@@ -156,7 +156,7 @@ class _Run:
         if member.refusal and not outcome.skipped:
             outcome.fail(member.refusal)
 
-    def _keep(self, number: int, record: Record, *, is_draft: bool) -> SavedResult:
+    def _keep(self, number: int, record: FileRecord, *, is_draft: bool) -> SavedResult:
         entry, plan = self._layout.entries[number], self._layout.baseline.plan
         self.results[number] = SavedResult(entry, record, plan, self._job.rules, is_draft=is_draft)
         return self.results[number]
@@ -169,14 +169,14 @@ class _Run:
         ]
         return SurveyJob(layout.baseline, job.rules, job.overwrite, layout.parts(group), targets)
 
-    def _take(self, number: int, predicted: Predicted | FewpointError) -> Record | None:
+    def _take(self, number: int, predicted: Predicted | FewpointError) -> FileRecord | None:
         if isinstance(predicted, FewpointError):
             self._outcomes[number].fail(predicted)
             return None
         self._outcomes[number].counts = predicted.counts or Counter()
         return self._keep(number, predicted.record, is_draft=predicted.counts is None).record
 
-    def _number(self, numbering: Numbering, crew: Crew, number: int, record: Record | None) -> None:
+    def _number(self, numbering: Numbering, crew: Crew, number: int, record: FileRecord | None) -> None:
         """Take in one more file, and write all those whose ids that settles."""
         numbering.add(number, record)
         for settled, ids in numbering.settled():

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from fewpoint.core.cloud import Cloud, Prediction
-from fewpoint.data.catalogue import Entry
+from fewpoint.data.catalogue import CatalogueEntry
 from fewpoint.data.plan import Plan
-from fewpoint.inference.result import Result
+from fewpoint.inference.result import ScanResult
 from fewpoint.inference.rules import Rules
-from fewpoint.inference.survey.records import Record
+from fewpoint.inference.survey.records import FileRecord
 from fewpoint.io import open_scan
 from fewpoint.io.notes import read_arrays
 from fewpoint.io.result_fields import fields_written
@@ -20,7 +20,7 @@ from fewpoint.io.result_fields import fields_written
 _TERRAIN = threading.Lock()  # which all the results of a survey share, and which is made as it is asked
 
 
-class SavedResult(Result):
+class SavedResult(ScanResult):
     """It holds no points, and can be sent to another process until it has heights.
 
     Attributes:
@@ -29,7 +29,9 @@ class SavedResult(Result):
         is_edited: Whether somebody has changed the written result, whose points may be others now.
     """
 
-    def __init__(self, entry: Entry, record: Record, plan: Plan, rules: Rules, *, is_draft: bool) -> None:
+    def __init__(
+        self, entry: CatalogueEntry, record: FileRecord, plan: Plan, rules: Rules, *, is_draft: bool
+    ) -> None:
         super().__init__(entry.scan(), entry.frame, plan, rules)
         self.record, self.is_draft, self.is_edited = record, is_draft, False
         self.ids: np.ndarray | None = None

@@ -15,8 +15,8 @@ from fewpoint.core.classes import ClassTable
 from fewpoint.core.errors import FewpointError
 from fewpoint.ui.labeller.guesses import Guesses
 from fewpoint.ui.labeller.labels.revision import Revision
-from fewpoint.ui.labeller.objects import Objects
-from fewpoint.ui.labeller.points.levels import View
+from fewpoint.ui.labeller.objects import ObjectMap
+from fewpoint.ui.labeller.points.levels import Frustum
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Goal:
     revision: Revision
     nodes: tuple[int, ...]
     objects: bool
-    view: View = field(compare=False)
+    view: Frustum = field(compare=False)
 
 
 class _Drawn:
@@ -63,7 +63,7 @@ class Learner:
 
     def __init__(self, points: ScanPoints, on_change: Callable[[], None]) -> None:
         self.guesses, self.starting, self.failure, self.progress = Guesses(points), ClassTable(), "", ""
-        self.objects: Objects | None = None
+        self.objects: ObjectMap | None = None
         self.goal: Goal | None = None
         self.reached: Goal | None = None
         self._drawn, self._on_change = lru_cache(1)(partial(_Drawn, points)), on_change
@@ -110,11 +110,11 @@ class Learner:
                 self.progress = ""
             self._on_change()
 
-    def separate(self, predictor: "Predictor") -> Objects:
+    def separate(self, predictor: "Predictor") -> ObjectMap:
         """The objects of the predictor's present model."""
         if self.objects is None or self.objects.serial != predictor.serial:
             whole = predictor.session.predict() if predictor.session.plan.object_classes else None
-            self.objects = Objects(whole, predictor.numbers, predictor.serial)
+            self.objects = ObjectMap(whole, predictor.numbers, predictor.serial)
         return self.objects
 
     def _steps(self, predictor: "Predictor", goal: Goal) -> Iterator[bool]:

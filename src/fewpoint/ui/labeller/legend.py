@@ -11,7 +11,7 @@ from fewpoint.ui.labeller.starting_classes import offered_name, starting_code
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendEntry:
     """A class on the screen.
 
     Attributes:
@@ -27,7 +27,7 @@ class Entry:
     own: LabelClass | None = None
 
 
-def entries(revision: Revision, starting: ClassTable) -> tuple[Entry, ...]:
+def entries(revision: Revision, starting: ClassTable) -> tuple[LegendEntry, ...]:
     learned = {each: code for code, each in revision.predicted_as(starting).items()}
     others, found = dict(starting), []
     for each in revision.classes:
@@ -38,8 +38,10 @@ def entries(revision: Revision, starting: ClassTable) -> tuple[Entry, ...]:
             numbers.append(starting_number(start))
             others.pop(start, None)
         now = learned.get(each, start if revision.mends else None) if revision.can_learn else start
-        found.append(Entry(each.name, each.colour, fixed if now is None else now, tuple(numbers), each))
+        found.append(LegendEntry(each.name, each.colour, fixed if now is None else now, tuple(numbers), each))
     palette = starting.palette()
     for code in others:
-        found.append(Entry(offered_name(starting, code), css(palette[code]), code, (starting_number(code),)))
+        found.append(
+            LegendEntry(offered_name(starting, code), css(palette[code]), code, (starting_number(code),))
+        )
     return tuple(found)

@@ -12,7 +12,7 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.io.fields import COLOURS, is_one_number, plain
 from fewpoint.io.labels.ids import object_ids
 from fewpoint.ui.colours import Stretch, css, full_scale, in_bytes, object_colours, ramp
-from fewpoint.ui.labeller.points.column import Column
+from fewpoint.ui.labeller.points.column import ScanColumn
 from fewpoint.ui.labeller.points.floor import Floor
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
 from fewpoint.ui.labeller.starting_classes import STANDARD
@@ -40,7 +40,7 @@ class Look(ABC):
 class Photo(Look):
     """The scan's own colours."""
 
-    def __init__(self, rgb: Column, full: int) -> None:
+    def __init__(self, rgb: ScanColumn, full: int) -> None:
         self._rgb, self._full = rgb, full
 
     def values(self, points: np.ndarray) -> np.ndarray:
@@ -94,7 +94,7 @@ class AboveGround(Look):
 class Field(Look):
     """A field's ids in many colours, or its other numbers along a ramp."""
 
-    def __init__(self, name: str, column: Column, sample: np.ndarray) -> None:
+    def __init__(self, name: str, column: ScanColumn, sample: np.ndarray) -> None:
         self._column, self._stretch = column, Stretch(sample.astype(np.float64))
         self._is_id = plain(name).endswith(_ID_ENDINGS)
         self._ramp = "grey" if name in ("intensity", "reflectance") else "height"
@@ -120,7 +120,7 @@ class Field(Look):
 class Categories(Look):
     """A field with a few values, which have these names."""
 
-    def __init__(self, column: Column, names: Mapping[float, str], palette: np.ndarray) -> None:
+    def __init__(self, column: ScanColumn, names: Mapping[float, str], palette: np.ndarray) -> None:
         self._column, self._names, self._palette = (
             column,
             dict(names),
@@ -159,7 +159,7 @@ def field_names(scan: ScanPoints) -> list[str]:
 
 def read_field(scan: ScanPoints, name: str) -> Look:
     """A look for one of the scan's fields. That takes a pass over the file."""
-    column, words, distinct = Column(scan.spill), dict[str, int](), np.zeros(0)
+    column, words, distinct = ScanColumn(scan.spill), dict[str, int](), np.zeros(0)
     for cloud in scan.scan.chunks([name]):
         values = cloud.fields[name]
         if values.ndim > 1:

@@ -10,7 +10,7 @@ from fewpoint.core.cloud import Prediction
 _FEWEST_POINTS = 10  # of an object that is worth a look
 
 
-class Objects:
+class ObjectMap:
     """An object is known by any point of it, since its id changes with the labels.
 
     Args:

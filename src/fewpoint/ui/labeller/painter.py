@@ -9,7 +9,7 @@ from fewpoint.ui.colours import from_css, object_colours, ramp
 from fewpoint.ui.labeller.guesses import NUMBERS
 from fewpoint.ui.labeller.labels.revision import Revision
 from fewpoint.ui.labeller.looks import Look
-from fewpoint.ui.labeller.objects import Objects
+from fewpoint.ui.labeller.objects import ObjectMap
 from fewpoint.ui.labeller.points.floor import Floor
 
 MODEL_LOOKS = ("Prediction", "Confidence", "Objects")
@@ -61,7 +61,7 @@ class Painter:
     floor: Floor | None
     classes: tuple[tuple[tuple[int, ...], str], ...]
     painted: Revision
-    objects: Objects | None
+    objects: ObjectMap | None
     guessed: int
 
     def paint(self, points: np.ndarray, guesses: np.ndarray) -> np.ndarray:

@@ -17,14 +17,14 @@ from fewpoint.ui.labeller.labels.clicks_file import read_lines
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class PlaceToVisit:
     """`xyz` is in the scan's coordinates. `note` holds the file's other columns."""
 
     xyz: np.ndarray
     note: str
 
 
-def read_places(path: Path, scan: Scan) -> list[Place]:
+def read_places(path: Path, scan: Scan) -> list[PlaceToVisit]:
     """The rows of any table with x, y and z, or the points of a GIS layer, in their order."""
     marks, notes = _of_layer(path) if gis.is_layer(path) else _of_table(path)
     if marks.outlines or np.isnan(marks.xyz).any():
@@ -32,7 +32,7 @@ def read_places(path: Path, scan: Scan) -> list[Place]:
     xyz = marks.xyz.copy()
     if len(marks) and (reproject := reprojection(marks, scan)):
         xyz[:, :2] = np.column_stack(reproject(*xyz[:, :2].T))
-    return list(map(Place, xyz, notes))
+    return list(map(PlaceToVisit, xyz, notes))
 
 
 def _of_table(path: Path) -> tuple[Marks, list[str]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fewpoint.ui.labeller.labels.revision import Revision
-from fewpoint.ui.labeller.places import Place
+from fewpoint.ui.labeller.places import PlaceToVisit
 from fewpoint.ui.labeller.points.cutout import Cutout
 
 Kind = Literal["suggestion", "audit", "place"]
@@ -22,7 +22,7 @@ class Question:
 
 
 @dataclass
-class Review:
+class Questioning:
     """Where the user is among the questions.
 
     Attributes:
@@ -35,7 +35,7 @@ class Review:
         objects_seen: A point of each object that has been stepped to.
     """
 
-    places: list[Place]
+    places: list[PlaceToVisit]
     kind: Kind | None = None
     question: Question | None = None
     blind: bool = False

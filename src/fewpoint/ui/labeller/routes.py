@@ -18,7 +18,7 @@ from fewpoint.ui.labeller import buffers
 from fewpoint.ui.labeller.access import PUBLIC
 from fewpoint.ui.labeller.actions import act
 from fewpoint.ui.labeller.learner import explained
-from fewpoint.ui.labeller.points.levels import View
+from fewpoint.ui.labeller.points.levels import Frustum
 from fewpoint.ui.labeller.state import Json, point_facts, state_of
 from fewpoint.ui.labeller.workspace import Workspace
 
@@ -40,7 +40,7 @@ def do(work: Workspace, action: str, **arguments: Any) -> Json:
 
 def view(work: Workspace, planes: list[list[float]], eye: list[float] | None) -> Json:
     """The nodes to draw, and the state that follows from drawing them."""
-    seen = View(np.array(planes, float).reshape(-1, 4), None if eye is None else np.array(eye, float))
+    seen = Frustum(np.array(planes, float).reshape(-1, 4), None if eye is None else np.array(eye, float))
     nodes, growth, widest_gap = work.look_at(seen)
     drawn = zip(nodes.tolist(), work.points.nodes["count"][nodes].tolist(), growth.tolist(), strict=True)
     return {"nodes": list(drawn), "widestGap": widest_gap, "state": state_of(work)}

@@ -9,7 +9,7 @@ import numpy as np
 from fewpoint.ui.class_list import KEYS
 from fewpoint.ui.labeller import looks, status
 from fewpoint.ui.labeller.actions.display import FIELD
-from fewpoint.ui.labeller.objects import Objects
+from fewpoint.ui.labeller.objects import ObjectMap
 from fewpoint.ui.labeller.painter import MODEL_LOOKS
 from fewpoint.ui.labeller.points.extent import Extent
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
@@ -171,7 +171,7 @@ def _selection(work: Workspace) -> Json | None:
 
 
 @lru_cache(1)
-def _measures(points: ScanPoints, objects: Objects, point: int) -> list[str]:
+def _measures(points: ScanPoints, objects: ObjectMap, point: int) -> list[str]:
     members, sure = objects.members(point), objects.outline_confidence(point)
     x, y, z = np.ptp(points.at(members)["xyz"], axis=0)
     size = f"{x:.3g} × {y:.3g} {_unit(points)}, and {z:.3g} {_unit(points)} tall"

@@ -22,7 +22,7 @@ from fewpoint.ui.labeller.points import levels
 from fewpoint.ui.labeller.points.extent import Extent
 from fewpoint.ui.labeller.points.floor import Floor
 from fewpoint.ui.labeller.points.scan_points import ScanPoints
-from fewpoint.ui.labeller.questions import Review
+from fewpoint.ui.labeller.questions import Questioning
 
 if TYPE_CHECKING:
     from fewpoint.ui.labeller.predictor import Predictor
@@ -57,7 +57,7 @@ class Workspace:
         self.points = ScanPoints(scan)
         self.history = History(files.clicks, files.audit, mends=bool(files.start))
         self.learner = Learner(self.points, self.touch)
-        self.review = Review(read_places(files.places, scan) if files.places else [])
+        self.review = Questioning(read_places(files.places, scan) if files.places else [])
         self.display, self.notice = Display("Prediction", "Height"), Notice()
         self.looks: dict[str, looks.Look] = {}
         self.floor: Floor | None = None
@@ -68,7 +68,7 @@ class Workspace:
         self.exported: tuple[object, ...] | None = None
         self.audited: tuple[tuple[object, ...], str] = ((), "")
         self.nodes: tuple[int, ...] = ()
-        self._view = levels.View()
+        self._view = levels.Frustum()
         self._entries = lru_cache(1)(lambda revision, _: legend.entries(revision, self.learner.starting))
         self._painter: Painter | None = None
         self.painter_serial = 0
@@ -78,7 +78,7 @@ class Workspace:
         return self.history.revision
 
     @property
-    def entries(self) -> tuple[legend.Entry, ...]:
+    def entries(self) -> tuple[legend.LegendEntry, ...]:
         return self._entries(self.revision, len(self.learner.starting))
 
     @property
@@ -141,7 +141,7 @@ class Workspace:
         self.closed = True
         self.touch()
 
-    def look_at(self, view: levels.View) -> levels.Choice:
+    def look_at(self, view: levels.Frustum) -> levels.Choice:
         """Choose the nodes to draw, as `levels.choose` does. Those are the ones that get classified."""
         choice = levels.choose(self.points.nodes, self.points.depth, view, self.budget)
         if (drawn := tuple(sorted(choice.nodes.tolist()))) != self.nodes:

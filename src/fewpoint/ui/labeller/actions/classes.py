@@ -5,7 +5,7 @@ from typing import Any
 from fewpoint.core.errors import FewpointError
 from fewpoint.ui.class_list import LabelClass
 from fewpoint.ui.labeller.labels.revision import Revision
-from fewpoint.ui.labeller.legend import Entry
+from fewpoint.ui.labeller.legend import LegendEntry
 from fewpoint.ui.labeller.workspace import Workspace
 
 
@@ -43,13 +43,13 @@ def delete_class(work: Workspace, number: int) -> None:
         work.tell(f"Deleted {old.name} and its labels. Z brings them back.")
 
 
-def entry_of(work: Workspace, number: int) -> Entry:
+def entry_of(work: Workspace, number: int) -> LegendEntry:
     if not (found := [entry for entry in work.entries if number in entry.numbers]):
         raise FewpointError("That class is no longer in the list. Pick another.")
     return found[0]
 
 
-def with_listed(revision: Revision, entry: Entry) -> tuple[Revision, LabelClass]:
+def with_listed(revision: Revision, entry: LegendEntry) -> tuple[Revision, LabelClass]:
     """A revision that lists an entry's class, which may only have been predicted so far, and the class."""
     revision = revision.with_class(entry.name, entry.colour)
     listed = revision.named(entry.name)

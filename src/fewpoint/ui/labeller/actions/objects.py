@@ -8,7 +8,7 @@ from fewpoint.core.errors import FewpointError
 from fewpoint.ui.labeller.actions.classes import entry_of
 from fewpoint.ui.labeller.actions.labels import checked, labelled
 from fewpoint.ui.labeller.labels.revision import Revision
-from fewpoint.ui.labeller.objects import Objects
+from fewpoint.ui.labeller.objects import ObjectMap
 from fewpoint.ui.labeller.workspace import Workspace
 
 _NO_OBJECTS = "No class is split into objects yet. Tick Objects in a class's menu, or press O and click one."
@@ -68,7 +68,7 @@ def next_doubtful(work: Workspace) -> None:
     if work.display.look != "Objects":
         work.show(look="Objects", hidden_values=frozenset())
 
-    def step(objects: Objects) -> None:
+    def step(objects: ObjectMap) -> None:
         seen = work.review.objects_seen
         if not len(members := objects.most_doubtful(seen)):
             seen.clear()

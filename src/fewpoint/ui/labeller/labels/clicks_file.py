@@ -16,7 +16,7 @@ from fewpoint.io.labels.projecting import reprojection
 from fewpoint.io.labels.shapes import read_text
 from fewpoint.io.saving import from_text
 from fewpoint.io.table import sniff, split_rows
-from fewpoint.ui.labeller.labels.layout import Layout
+from fewpoint.ui.labeller.labels.layout import FileLayout
 from fewpoint.ui.labeller.labels.row import Row
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class ClicksFile:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.blank, self._layout = path, Row(), Layout()
+        self.path, self.blank, self._layout = path, Row(), FileLayout()
         self._known: bytes | None = None  # contents that can be replaced with nothing lost
 
     def read(self, scan: Scan, *, unanswered: bool = False) -> tuple[Row, ...]:
@@ -77,7 +77,7 @@ class ClicksFile:
         self._known = data
 
 
-def read_lines(path: Path, marks: Marks) -> tuple[Layout | None, dict[int, Row]]:
+def read_lines(path: Path, marks: Marks) -> tuple[FileLayout | None, dict[int, Row]]:
     """A table's layout, and its rows by the lines that they end on. Only those among `marks` have cells."""
     lines, labelling = read_text(path).removesuffix("\n").split("\n"), set(marks.rows.tolist())
     dialect = sniff(str(path), lines)
@@ -87,7 +87,7 @@ def read_lines(path: Path, marks: Marks) -> tuple[Layout | None, dict[int, Row]]
         cells[last:] = [" ".join(cells[last:])] if cells[last:] else []  # blanks may part a name's words
         rows[end] = Row(text="\n".join(lines[start:end]), cells=tuple(cells) if end in labelling else ())
         start = end
-    return Layout.of(path.read_bytes(), lines, dialect, list(rows.values())), rows
+    return FileLayout.of(path.read_bytes(), lines, dialect, list(rows.values())), rows
 
 
 def _points_by_line(marks: Marks, scan: Scan) -> dict[int, np.ndarray]:

@@ -21,7 +21,7 @@ _ROLES = (*AXES, "class", "instance", "scan", "painted_points")
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """By default, that of a new file.
 
     Attributes:
@@ -39,7 +39,9 @@ class Layout:
     encoding: str = "utf-8"
 
     @classmethod
-    def of(cls, data: bytes, lines: Sequence[str], dialect: Dialect, rows: Sequence[Row]) -> "Layout | None":
+    def of(
+        cls, data: bytes, lines: Sequence[str], dialect: Dialect, rows: Sequence[Row]
+    ) -> "FileLayout | None":
         """That of a file with these bytes, lines and rows. None unless a header names its x and y."""
         header, top = dialect.header or [], tuple(lines[: dialect.first_row])
         names = canonical_names(header)

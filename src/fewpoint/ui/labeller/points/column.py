@@ -7,7 +7,7 @@ from fewpoint.core.spill import Shelf, Spill
 _FEW = 200  # rows of a chunk, which are quicker to read one by one
 
 
-class Column:
+class ScanColumn:
     """Rows of `width` numbers, which are appended chunk by chunk and wait in `spill`."""
 
     def __init__(self, spill: Spill, width: int = 1) -> None:

@@ -22,7 +22,7 @@ _RUN = 128  # points along the curve that share a gap
 
 
 @dataclass(frozen=True)
-class View:
+class Frustum:
     """What a camera sees.
 
     Attributes:
@@ -79,7 +79,7 @@ class Choice(NamedTuple):
     widest_gap: float
 
 
-def choose(nodes: np.ndarray, depth: int, view: View, budget: int) -> Choice:
+def choose(nodes: np.ndarray, depth: int, view: Frustum, budget: int) -> Choice:
     """Choose the nodes for a view.
 
     The coarsest level is always drawn. Then come the nodes in view whose gaps look widest, up to `budget`

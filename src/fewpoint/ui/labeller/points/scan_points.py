@@ -10,7 +10,7 @@ from fewpoint.core.spill import Shelf, Spill
 from fewpoint.io import Scan, metric_frame
 from fewpoint.io.fields import COLOURS, is_withheld
 from fewpoint.ui.labeller.points import levels
-from fewpoint.ui.labeller.points.column import Column
+from fewpoint.ui.labeller.points.column import ScanColumn
 from fewpoint.ui.labeller.points.levels import NODE, POINT
 
 
@@ -31,8 +31,8 @@ class ScanPoints:
         self.scan, self.frame, self.depth = scan, metric_frame(scan), levels.depth_for(scan.count)
         self.nodes, self.sample, self.origin = np.zeros(0, NODE), np.zeros(0, POINT), np.zeros(3)
         self.spill, self.read_so_far = Spill(), 0
-        self.stored = Column(self.spill, 3)
-        self.rgb = Column(self.spill, 3) if set(COLOURS) <= set(scan.field_names) else None
+        self.stored = ScanColumn(self.spill, 3)
+        self.rgb = ScanColumn(self.spill, 3) if set(COLOURS) <= set(scan.field_names) else None
         self._shelves: list[Shelf] = []
 
     def read(self) -> Iterator[None]:
