@@ -104,7 +104,7 @@ def test_training_leaves_the_encoder_as_it_came(suburb):
 
 def test_the_object_heads_tell_touching_trees_apart_in_a_forest_that_it_never_saw():
     example = example_of(simulate(10**6, "forest, flight"), np.random.default_rng(0))
-    encoder, truth, pairs = Encoder.pretrained(), example.truth, example.pairs.long()
+    encoder, truth, pairs = Encoder.pretrained(), example.truth, example.truth.pairs.long()
     voxels = encoder.fine(encoder.context(example.graph[1:]), *example.graph[:2])
     cues, ids = encoder.objects(voxels[truth.row]), truth.instance[pairs]
     error, length = ((truth.offset - guess)[truth.instance > 0].norm(dim=1) for guess in (cues.offset, 0))

@@ -23,7 +23,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scans")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pretraining.examples.NODES", 1500)
-        patch.setattr("pretraining.examples.SEEDS", 200)
+        patch.setattr("fewpoint.instances.examples.SEEDS", 200)
         cached_example(folder, 0)
     return folder
 
@@ -80,6 +80,7 @@ def test_the_script_writes_an_encoder_and_refuses_another_runs_checkpoint(
         main()
 
     monkeypatch.delattr("pretraining.examples.simulate")  # the example that is kept must serve
+    monkeypatch.setattr("pretraining.merging.NODES", 1500)
     run("2")
     Encoder().load_state_dict(safetensors.torch.load_file(tmp_path / "weights"))
     with pytest.raises(SystemExit):
