@@ -100,9 +100,9 @@ class LabelledTiles(Sequence[Scene]):
         core, found = box.holds(xyz), labels.among(keys)
         target, instance = np.full(len(core), -1), None
         target[found.index] = self.plan.classes.numbers(found.classes)
-        if found.instance is not None:
+        if self.has_objects:
             instance = np.zeros(len(core), np.int64)
-            instance[found.index] = found.instance
+            instance[found.index] = 0 if found.instance is None else found.instance
         return Scene(xyz, channels, target, instance, core, keys, self.scenes.index(scene))
 
 

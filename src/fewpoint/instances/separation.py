@@ -34,7 +34,8 @@ def separate(
         known: An entry for each class to split.
     """
     ids, confidence = np.zeros(len(classes), np.int64), np.zeros(len(classes), np.float32)
-    given, clicked = np.unique(clicks[clicks > 0]), (clicks > 0) & np.isin(classes, list(known))
+    clicked = (clicks > 0) & np.isin(classes, list(known))
+    given = np.unique(clicks[clicked])
     clicks = np.where(clicked, np.searchsorted(given, clicks) + 1, 0)
     regions, of = superpoints
     points = np.bincount(of, minlength=len(regions))

@@ -21,7 +21,6 @@ class ObjectLearner(nn.Module):
         network: It must have an instance head.
         settings: The Self-Prediction loss.
         graph_points: The most points of a sample that Self-Prediction draws; None takes all.
-        regularise: As in `discriminative_loss`.
     """
 
     def __init__(
@@ -30,11 +29,10 @@ class ObjectLearner(nn.Module):
         settings: SelfPrediction,
         *,
         graph_points: int | None = None,
-        regularise: float = 0.001,
     ) -> None:
         super().__init__()
         self.network = network
-        self.settings, self.graph_points, self.regularise = settings, graph_points, regularise
+        self.settings, self.graph_points = settings, graph_points
         if settings.variant == "joint":
             self.joint = nn.Linear(EMBEDDING_WIDTH + network.semantic.out_features, JOINT_WIDTH)
 
@@ -47,8 +45,6 @@ class ObjectLearner(nn.Module):
         target: Tensor,
         instance: Tensor,
         rng: np.random.Generator,
-        *,
-        weight: Tensor | None = None,
     ) -> Tensor:
         """The discriminative loss plus β times Self-Prediction, averaged over samples.
 
@@ -57,7 +53,6 @@ class ObjectLearner(nn.Module):
             target: (N,) or (B, N) classes, with -1 for unlabelled.
             instance: Likewise, object ids that count within a sample. 0 is no object, and -1 is not known.
             rng: Deals Self-Prediction's groups.
-            weight: Likewise, above 0: how much each point counts within its object.
         """
         assert outputs.instance is not None, "the network has no instance head"
         samples = zip(
@@ -65,13 +60,12 @@ class ObjectLearner(nn.Module):
             outputs.semantic.reshape(-1, *outputs.semantic.shape[-2:]),
             torch.atleast_2d(target),
             torch.atleast_2d(instance),
-            torch.atleast_2d(torch.ones_like(instance) if weight is None else weight),
             strict=True,
         )
         losses = [
-            discriminative_loss(embeddings, ids, weight=weights, regularise=self.regularise)
+            discriminative_loss(embeddings, ids)
             + self.settings.weight * self._self_prediction(embeddings, semantic, classes, ids, rng)
-            for embeddings, semantic, classes, ids, weights in samples
+            for embeddings, semantic, classes, ids in samples
         ]
         return torch.stack(losses).mean()
 
