@@ -35,6 +35,8 @@ MDE_FLOOR = 1.0
 """Added to the entropy in MDE's weights, since a label's weight is its precision, which must not vanish."""
 KINDS_SHARE, KINDS_SHARPNESS = 0.5, 2.5
 """How much of the logits comes from the encoder's kinds, and the factor on the logarithm of their chances."""
+KINDS_FADE = (100, 300)
+"""That share falls to nothing between these numbers of clicks, which by then tell more than the kinds do."""
 PEAK_MARGIN, PEAK_NOISE = 4.0, 0.05
 """The logits by which a peak makes its label win, and the variance of a trusted label in fitting that."""
 _DISTRUST = 8  # a weight must fall far before a fit stops passing through its label
@@ -104,9 +106,10 @@ class KernelTrainer:
     def _heed(self, knowledge: Knowledge, guess: np.ndarray) -> np.ndarray:
         """Blend in the kinds as the guess shares them out, fit the peaks, and give the unlabelled logits."""
         classifier, others, bumps = self._classifier, self._data.unlabelled, self._bumps
-        classifier.weight *= 1 - KINDS_SHARE
+        share = float(np.interp(self._weight.sum(), KINDS_FADE, (KINDS_SHARE, 0)))
+        classifier.weight *= 1 - share
         takes_in = torch.from_numpy(knowledge.distilled(guess).T).float().contiguous()
-        classifier.heed(knowledge.kinds, takes_in, KINDS_SHARE * KINDS_SHARPNESS)
+        classifier.heed(knowledge.kinds, takes_in, share * KINDS_SHARPNESS)
         if self._data.one_scene:
             places, own = classifier.positions, self._one_hot[bumps] > 0
             logits, among = (
