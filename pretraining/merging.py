@@ -68,7 +68,7 @@ def labelled_regions(encoder: Encoder, scan: Scan, rng: np.random.Generator) -> 
     kept = ~stuff | (rng.random() < (0.8 if regions.sizes[~stuff].mean() > 9 else 0.15))
     kept |= not kept.any()
     return LabelledRegions(
-        regions.merged(np.where(kept, np.cumsum(kept) - 1, -1)),
+        regions.only(kept),
         np.unique(truth[kept], return_inverse=True)[1],
     )
 

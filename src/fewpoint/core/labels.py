@@ -32,6 +32,10 @@ class ScanLabels:
         return ScanLabels(self.index[rows], self.classes[rows], instance)
 
     @classmethod
+    def none(cls) -> "ScanLabels":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.uint8))
+
+    @classmethod
     def join(cls, parts: Sequence["ScanLabels"]) -> "ScanLabels":
         """One label for each point of the parts: that of the first part to have one."""
         ids = [np.zeros(len(part), np.int64) if part.instance is None else part.instance for part in parts]

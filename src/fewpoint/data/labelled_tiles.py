@@ -75,7 +75,7 @@ class LabelledTiles(Sequence[Scene]):
 
     def labels_by_scene(self) -> Iterator[ScanLabels]:
         """The usable labels of each of `scenes`, by key."""
-        none = ScanLabels(np.zeros(0, np.int64), np.zeros(0, np.uint8))
+        none = ScanLabels.none()
         for scene in self.scenes:
             own = (self._labels[i] for i, piece in enumerate(self._pieces) if piece[0] is scene)
             yield ScanLabels.join([none, *own])

@@ -96,7 +96,7 @@ class Crops:
             truth = commonest(of[members], ids[members].clip(0), len(regions))
             kept = truth >= 0
             objects = np.unique(np.r_[0, truth[kept]], return_inverse=True)[1][1:] - 1
-            found.append(LabelledRegions(regions.merged(np.where(kept, np.cumsum(kept) - 1, -1)), objects))
+            found.append(LabelledRegions(regions.only(kept), objects))
         return found
 
 

@@ -49,7 +49,7 @@ def grown_masks(scene: Scene, plan: Plan, infer: Callable[[Tile], Posterior]) ->
 def labels_in(masks: Sequence[Scene], plan: Plan, scans: int) -> Iterator[ScanLabels]:
     """The classes that the masks give to each scan's points, by key."""
     for scan in range(scans):
-        parts = [ScanLabels(np.zeros(0, np.int64), np.zeros(0, np.uint8))]
+        parts = [ScanLabels.none()]
         for scene in masks:
             if scene.scan == scan:
                 assert scene.keys is not None and scene.core is not None

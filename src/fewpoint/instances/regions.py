@@ -97,6 +97,10 @@ class Regions:
         near = edges_of(np.c_[nearest, voted].astype(np.int64))
         return np.concatenate([self.edges, near[~np.isin(near @ key, self.edges @ key)]])
 
+    def only(self, kept: np.ndarray) -> "Regions":
+        """Those of an (R,) mask, and the borders among them."""
+        return self.merged(np.where(kept, np.cumsum(kept) - 1, -1))
+
     def merged(self, group: np.ndarray) -> "Regions":
         """With each region in its (R,) `group`, numbered from 0. Those in group -1 are left out."""
         count = int(group.max(initial=-1)) + 1

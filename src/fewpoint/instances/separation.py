@@ -43,8 +43,8 @@ def separate(
         if not len(members := np.flatnonzero(classes == number)):
             continue
         share = np.bincount(of[members], minlength=len(regions)) / points
-        row = np.where(share > 0, np.cumsum(share > 0) - 1, -1)
-        own, seeds = regions.merged(row), members[clicked[members]]
+        row = np.cumsum(share > 0) - 1
+        own, seeds = regions.only(share > 0), members[clicked[members]]
         seed_ids = commonest(row[of[seeds]], clicks[seeds], len(own)).clip(0)
         found = _objects(network, own, own.sizes * share[share > 0], seed_ids, facts)
         numbered = np.where(found.ids < 0, max(ids.max(), len(given)) - found.ids, found.ids)

@@ -48,7 +48,7 @@ def report_on(
 
 def report_on_review(path: str | PathLike[str], review: "Review") -> None:
     summary = f"reviewed by fewpoint, which mended {sum(review.mended.values()):,} of them."
-    none = ScanLabels(np.zeros(0, np.int64), np.zeros(0, np.uint8))
+    none = ScanLabels.none()
     _report(path, review.stored, summary, {}, none, review.places, reviewed=True)
 
 
